@@ -1,0 +1,108 @@
+package io.rdmashuffle.nativehelpers;
+
+import java.nio.ByteBuffer;
+
+/**
+ * The calls that DiSNI lacks. Call {@link NativeLibrary#load} first.
+ *
+ * <p>Every {@code long} handle is a raw pointer, the same that DiSNI's {@code getObjId()} gives.
+ * Nothing is checked: a stale handle crashes the JVM, so each has exactly one owner in Java.
+ */
+public final class NativeHelpers {
+  private NativeHelpers() {}
+
+  static native void bindDisni(Class<?> dispatcher);
+
+  /** The context of each device. They stay open for the life of the process. */
+  public static native long[] openDevices() throws NativeCallException;
+
+  public static native String deviceName(long context);
+
+  /** Ports, max_qp_wr, max_cqe, max_mr, max_qp_init_rd_atom and max_qp_rd_atom. */
+  public static native int[] queryDevice(long context) throws NativeCallException;
+
+  /** Whether the port is active (0 or 1), its MTU in bytes, and whether it is Ethernet. */
+  public static native int[] queryPort(long context, int port) throws NativeCallException;
+
+  /** Makes the descriptor non-blocking and returns it, as do the other {@code …Fd} calls. */
+  public static native int asyncEventFd(long context) throws NativeCallException;
+
+  /**
+   * Takes and acknowledges one asynchronous event.
+   *
+   * @param elementOut receives the completion queue's handle, the qpNum or the port number
+   * @return an {@code ibv_event_type}, or -1 if none is waiting
+   */
+  public static native int nextAsyncEvent(long context, long[] elementOut)
+      throws NativeCallException;
+
+  /**
+   * Registers memory that work requests address from {@code iova} up.
+   *
+   * @param iova must have the same offset in its page as {@code address}
+   * @param keysOut receives the lkey and the rkey
+   */
+  public static native long registerMemory(
+      long pd, long address, long length, long iova, int access, int[] keysOut)
+      throws NativeCallException;
+
+  /** Sets how long a sender waits after "receiver not ready", in InfiniBand's encoding. */
+  public static native void setMinRnrTimer(long qp, int code) throws NativeCallException;
+
+  /** Puts a queue pair in the error state, which flushes its work requests. */
+  public static native void moveToError(long qp) throws NativeCallException;
+
+  /** The address of a direct buffer's first byte. */
+  public static native long addressOf(ByteBuffer buffer);
+
+  public static native int pageBytes();
+
+  /** Unlike DiSNI's, this id is not entered in a map that never forgets it. */
+  public static native long createId(long eventChannel) throws NativeCallException;
+
+  public static native void bindAddress(long id, byte[] ip, int scope, int port)
+      throws NativeCallException;
+
+  public static native void resolveAddress(
+      long id, byte[] sourceIp, byte[] peerIp, int scope, int port, int timeoutMillis)
+      throws NativeCallException;
+
+  /** The context of the device that an id is bound to, or 0. */
+  public static native long contextOf(long id);
+
+  public static native int devicePortOf(long id);
+
+  public static native int portOf(long id, boolean peer);
+
+  public static native byte[] ipOf(long id, boolean peer);
+
+  public static native void setTrafficClass(long id, int trafficClass) throws NativeCallException;
+
+  /** Connects a queue pair that issues READs and answers none. */
+  public static native void connect(long id, byte[] privateData, int initiatorDepth)
+      throws NativeCallException;
+
+  /** Accepts a queue pair that answers READs and issues none. */
+  public static native void accept(long id, byte[] privateData, int responderResources)
+      throws NativeCallException;
+
+  public static native void reject(long id, byte[] privateData) throws NativeCallException;
+
+  public static native int eventChannelFd(long eventChannel) throws NativeCallException;
+
+  static native boolean nextCmEvent(long eventChannel, ByteBuffer out) throws NativeCallException;
+
+  public static native int completionChannelFd(long channel) throws NativeCallException;
+
+  /** A descriptor that {@link #wake} makes readable, from any thread. */
+  public static native int createWakeup() throws NativeCallException;
+
+  public static native void wake(int fd);
+
+  public static native void clearWakeup(int fd);
+
+  public static native void closeWakeup(int fd);
+
+  /** Waits for any of up to eight descriptors. Bit i of the result is set if the i-th is ready. */
+  public static native int awaitReadable(int[] fds, int timeoutMillis) throws NativeCallException;
+}
