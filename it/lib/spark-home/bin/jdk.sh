@@ -1,0 +1,15 @@
+# shellcheck shell=bash
+
+# Exports RDMA_BED_JDK, the real JDK. JAVA_HOME may name a Spark home instead: see bin/java.
+find_jdk() {
+  if [[ -z ${JAVA_HOME:-} ]]; then
+    RDMA_BED_JDK=$(readlink -f "$(command -v java)")
+    RDMA_BED_JDK=${RDMA_BED_JDK%/bin/java}
+  elif [[ ! -f $JAVA_HOME/class-path ]]; then
+    RDMA_BED_JDK=$JAVA_HOME
+  fi
+  export RDMA_BED_JDK
+}
+
+# Prints a name for this build of the JDK, since an archive fits no other.
+jdk_name() { stat -L -c 'jdk-%s-%Y' "$RDMA_BED_JDK/lib/modules"; }
