@@ -1,0 +1,251 @@
+package io.rdmashuffle.transport;
+
+import io.rdmashuffle.transport.spi.Link;
+import io.rdmashuffle.transport.spi.Memory;
+import io.rdmashuffle.transport.spi.Scheduler;
+import io.rdmashuffle.transport.spi.Transport;
+import io.rdmashuffle.transport.spi.Transport.Listening;
+import java.io.IOException;
+import java.net.BindException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+
+/**
+ * A program's place on the network: its devices, threads, regions and connections. Thread-safe.
+ * Registering, listening and closing may block, so keep them off transport threads.
+ */
+public final class Endpoint implements AutoCloseable {
+  /** A multiple of every page size, so that an iova keeps its address's offset in the page. */
+  private static final long IOVA_ALIGNMENT = 1 << 16;
+
+  private final List<Transport> transports;
+  private final TransportOptions options;
+  private final Scheduler scheduler;
+  private final Connector connector;
+  private final Set<Region> regions = ConcurrentHashMap.newKeySet();
+  private final AtomicLong nextIova = new AtomicLong(1L << 32);
+
+  /** Shared by registrations, so that closing waits for them and misses none. */
+  private final ReadWriteLock lifecycle = new ReentrantReadWriteLock();
+
+  private boolean closed;
+
+  /** Takes over the transports and the scheduler. */
+  @Internal
+  public Endpoint(
+      List<Transport> transports, TransportOptions options, Scheduler scheduler, Random jitter) {
+    if (transports.isEmpty() || transports.size() > RemoteRegion.MAX_KEYS) {
+      throw new IllegalArgumentException(
+          "An endpoint has 1 to " + RemoteRegion.MAX_KEYS + " devices, not " + transports.size());
+    }
+    this.transports = List.copyOf(transports);
+    this.options = options;
+    this.scheduler = scheduler;
+    this.connector = new Connector(this.transports, options, scheduler, jitter);
+  }
+
+  /**
+   * Opens each provider's devices and starts their threads.
+   *
+   * @param providers in order of preference
+   * @throws IOException with the cause and the remedy, if any provider cannot run here
+   */
+  public static Endpoint open(TransportOptions options, Provider... providers) throws IOException {
+    List<Transport> transports = new ArrayList<>();
+    try {
+      for (Provider provider : providers) {
+        transports.addAll(provider.open(options));
+      }
+      return new Endpoint(transports, options, Scheduler.onOwnThread(), new Random());
+    } catch (IOException | RuntimeException e) {
+      transports.forEach(Transport::close);
+      throw e;
+    }
+  }
+
+  /** The kinds of transport that this endpoint has, in order of preference. */
+  public List<Kind> kinds() {
+    return transports.stream().map(Transport::kind).distinct().toList();
+  }
+
+  /** How many times a registered byte counts against the memlock limit: once for each device. */
+  public int pinningDevices() {
+    return (int) transports.stream().filter(transport -> transport.kind() == Kind.VERBS).count();
+  }
+
+  /**
+   * Allocates zeroed native memory and registers it. Closing the region frees it.
+   *
+   * @throws IOException if the memory cannot be had or a device refuses it
+   * @throws IllegalArgumentException unless the length is from 1 to {@link Region#MAX_BYTES}
+   */
+  public Region allocate(int length, Access access) throws IOException {
+    return register(Memory.allocate(checked(length)), access);
+  }
+
+  /**
+   * Registers the remaining bytes of a direct buffer, which stays yours and is kept reachable.
+   *
+   * @throws IOException if a device refuses it
+   * @throws IllegalArgumentException for a heap buffer, a read-only one that would be written, or a
+   *     length outside 1 to {@link Region#MAX_BYTES}
+   */
+  public Region register(ByteBuffer buffer, Access access) throws IOException {
+    if (!buffer.isDirect() || (buffer.isReadOnly() && access != Access.REMOTE_READ)) {
+      throw new IllegalArgumentException("Use a writable buffer from ByteBuffer.allocateDirect");
+    }
+    checked(buffer.remaining());
+    return register(Memory.borrow(buffer.slice()), access);
+  }
+
+  private Region register(Memory memory, Access access) throws IOException {
+    lifecycle.readLock().lock();
+    try {
+      if (closed) {
+        memory.close();
+        throw new IOException("The endpoint is closed");
+      }
+      // Rounded up, with room for the offset in the first page and a gap behind.
+      long span = (memory.length() / IOVA_ALIGNMENT + 3) * IOVA_ALIGNMENT;
+      Region region = new Region(this, transports, memory, iovaFor(memory, span), access);
+      regions.add(region);
+      return region;
+    } finally {
+      lifecycle.readLock().unlock();
+    }
+  }
+
+  private long iovaFor(Memory memory, long span) {
+    return nextIova.getAndAdd(span) + memory.offsetIn((int) IOVA_ALIGNMENT);
+  }
+
+  /**
+   * Registers part of a file for peers to READ, with no copy. On verbs its pages stay pinned until
+   * the region closes. The file may be deleted meanwhile, but not changed.
+   *
+   * @throws IOException if the file is missing or too short, or a device refuses it
+   * @throws IllegalArgumentException unless the length is from 1 to {@link Region#MAX_BYTES}
+   */
+  public Region registerFile(Path file, long offset, int length) throws IOException {
+    boolean mapped = pinningDevices() > 0;
+    boolean open = kinds().contains(Kind.TCP);
+    return register(Memory.ofFile(file, offset, checked(length), mapped, open), Access.REMOTE_READ);
+  }
+
+  /**
+   * Listens on every rail. A peer that shows the token can reach all remotely accessible regions of
+   * this endpoint; any other is rejected before it has a queue pair.
+   *
+   * @throws IOException if a port is taken or a device refuses
+   */
+  public Listener listen(Token token, ConnectionHandler handler) throws IOException {
+    List<Listening> rails = new ArrayList<>();
+    try {
+      for (int keyIndex = 0; keyIndex < transports.size(); keyIndex++) {
+        for (Link link : transports.get(keyIndex).links()) {
+          rails.add(listenOnFreePort(keyIndex, link, token, handler));
+        }
+      }
+      return new Listener(rails);
+    } catch (IOException | RuntimeException e) {
+      rails.forEach(Listening::close);
+      throw e;
+    }
+  }
+
+  private Listening listenOnFreePort(
+      int keyIndex, Link link, Token token, ConnectionHandler handler) throws IOException {
+    int first = options.port();
+    long last = first == 0 ? 0 : Math.min(65535, (long) first + options.portRetries());
+    for (int port = first; ; port++) {
+      try {
+        return transports.get(keyIndex).listen(link, port, keyIndex, token, handler);
+      } catch (BindException e) {
+        if (port >= last) {
+          throw new IOException(
+              "Cannot listen on %s, ports %s to %s (%s). Choose another port, or 0 for a free one."
+                  .formatted(link, first, last, e.getMessage()),
+              e);
+        }
+      }
+    }
+  }
+
+  /**
+   * Connects, from the local address that best fits the peer's, and tries again with back-off until
+   * the timeout. Blocks only to resolve a host name. The future fails with a {@link
+   * TransportException} that has the last attempt's reason; {@code REJECTED} and {@code VERSION}
+   * end it at once.
+   */
+  public CompletableFuture<Connection> connect(
+      Address peer, Token token, ConnectionHandler handler, Duration timeout) {
+    try {
+      return connector.connect(connector.routesTo(List.of(peer)).get(0), token, handler, timeout);
+    } catch (TransportException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+  }
+
+  /**
+   * Connects every rail to a peer, on the most preferred transport that both ends have. The future
+   * completes with the first rail, and fails as {@link #connect} does when all have failed.
+   *
+   * @param peer what its {@link Listener#addresses} gave
+   */
+  public CompletableFuture<Rails> connectRails(
+      List<Address> peer, Token token, ConnectionHandler handler, Duration timeout) {
+    try {
+      return new Rails(connector, scheduler, connector.routesTo(peer), token, handler, timeout)
+          .start();
+    } catch (TransportException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+  }
+
+  @Internal
+  public Scheduler scheduler() {
+    return scheduler;
+  }
+
+  /** Closes every listener, connection and region, and ends the threads. Twice is harmless. */
+  @Override
+  public void close() {
+    lifecycle.writeLock().lock();
+    try {
+      if (closed) {
+        return;
+      }
+      closed = true;
+    } finally {
+      lifecycle.writeLock().unlock();
+    }
+    connector.close();
+    transports.forEach(Transport::disconnectAll);
+    List.copyOf(regions).forEach(Region::close);
+    transports.forEach(Transport::close);
+    scheduler.close();
+  }
+
+  void forget(Region region) {
+    regions.remove(region);
+  }
+
+  private static int checked(int length) {
+    if (length <= 0 || length > Region.MAX_BYTES) {
+      throw new IllegalArgumentException(
+          "A region has 1 to %s bytes, not %s. Register more as several regions."
+              .formatted(Region.MAX_BYTES, length));
+    }
+    return length;
+  }
+}

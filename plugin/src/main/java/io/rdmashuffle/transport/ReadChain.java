@@ -1,0 +1,91 @@
+package io.rdmashuffle.transport;
+
+import java.util.Arrays;
+import java.util.Objects;
+
+/** READs that are posted together and complete as one. Not thread-safe. */
+public final class ReadChain {
+  private static final int FIRST_CAPACITY = 8;
+
+  private RemoteRegion[] remotes = new RemoteRegion[FIRST_CAPACITY];
+  private long[] remoteOffsets = new long[FIRST_CAPACITY];
+  private Region[] locals = new Region[FIRST_CAPACITY];
+  private int[] localOffsets = new int[FIRST_CAPACITY];
+  private int[] lengths = new int[FIRST_CAPACITY];
+  private int size;
+  private long bytes;
+
+  /** An empty chain. */
+  public ReadChain() {}
+
+  /**
+   * Appends a READ, and returns this chain.
+   *
+   * @throws IllegalArgumentException unless the length is positive and the target {@code LOCAL}
+   * @throws IndexOutOfBoundsException if the range leaves either region
+   */
+  public ReadChain add(
+      RemoteRegion source, long sourceOffset, Region target, int targetOffset, int length) {
+    if (length <= 0) {
+      throw new IllegalArgumentException("The length must be positive, not " + length);
+    }
+    if (target.access() != Access.LOCAL) {
+      throw new IllegalArgumentException("This side's region must be registered as Access.LOCAL");
+    }
+    Objects.checkFromIndexSize(sourceOffset, length, source.length());
+    Objects.checkFromIndexSize(targetOffset, length, target.length());
+    if (size == lengths.length) {
+      grow(size * 4);
+    }
+    remotes[size] = source;
+    remoteOffsets[size] = sourceOffset;
+    locals[size] = target;
+    localOffsets[size] = targetOffset;
+    lengths[size++] = length;
+    bytes += length;
+    return this;
+  }
+
+  private void grow(int capacity) {
+    remotes = Arrays.copyOf(remotes, capacity);
+    remoteOffsets = Arrays.copyOf(remoteOffsets, capacity);
+    locals = Arrays.copyOf(locals, capacity);
+    localOffsets = Arrays.copyOf(localOffsets, capacity);
+    lengths = Arrays.copyOf(lengths, capacity);
+  }
+
+  /** The number of READs. */
+  public int size() {
+    return size;
+  }
+
+  /** The sum of their lengths. */
+  public long bytes() {
+    return bytes;
+  }
+
+  @Internal
+  public RemoteRegion remote(int index) {
+    return remotes[index];
+  }
+
+  @Internal
+  public long remoteOffset(int index) {
+    return remoteOffsets[index];
+  }
+
+  @Internal
+  public Region local(int index) {
+    return locals[index];
+  }
+
+  @Internal
+  public int localOffset(int index) {
+    return localOffsets[index];
+  }
+
+  @Internal
+  public int length(int index) {
+    return lengths[index];
+  }
+}

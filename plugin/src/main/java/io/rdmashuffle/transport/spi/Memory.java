@@ -1,0 +1,144 @@
+package io.rdmashuffle.transport.spi;
+
+import java.io.IOException;
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/** The bytes behind a region: a direct buffer, or part of a file. Thread-safe until closed. */
+public final class Memory {
+  private static final Log LOG = Log.of(Memory.class);
+
+  private final int length;
+  private final @Nullable ByteBuffer buffer;
+  private final boolean ownsBuffer;
+  private final @Nullable FileChannel channel;
+
+  /** Negative unless this is a file. */
+  private final long fileOffset;
+
+  private Memory(
+      int length,
+      @Nullable ByteBuffer buffer,
+      boolean ownsBuffer,
+      @Nullable FileChannel channel,
+      long fileOffset) {
+    this.length = length;
+    this.buffer = buffer;
+    this.ownsBuffer = ownsBuffer;
+    this.channel = channel;
+    this.fileOffset = fileOffset;
+  }
+
+  public static Memory allocate(int length) throws IOException {
+    try {
+      return new Memory(length, ByteBuffer.allocateDirect(length), true, null, -1);
+    } catch (OutOfMemoryError e) {
+      throw new IOException(e.getMessage() + ". Raise -XX:MaxDirectMemorySize.", e);
+    }
+  }
+
+  public static Memory borrow(ByteBuffer direct) {
+    return new Memory(direct.capacity(), direct, false, null, -1);
+  }
+
+  /** Part of a file: mapped read-only for devices, kept open for sockets, or both. */
+  public static Memory ofFile(Path file, long offset, int length, boolean map, boolean keepOpen)
+      throws IOException {
+    FileChannel channel = FileChannel.open(file);
+    boolean kept = false;
+    try {
+      if (offset < 0 || offset > channel.size() - length) {
+        throw new IOException(
+            "%s has %s bytes, so not %s at offset %s"
+                .formatted(file, channel.size(), length, offset));
+      }
+      ByteBuffer mapping = map ? channel.map(FileChannel.MapMode.READ_ONLY, offset, length) : null;
+      kept = keepOpen;
+      return new Memory(length, mapping, true, keepOpen ? channel : null, offset);
+    } finally {
+      if (!kept) {
+        channel.close();
+      }
+    }
+  }
+
+  public int length() {
+    return length;
+  }
+
+  public boolean isFile() {
+    return fileOffset >= 0;
+  }
+
+  /** The buffer or the mapping. It is shared, so use absolute calls. */
+  public ByteBuffer buffer() {
+    if (buffer == null) {
+      throw new IllegalStateException("The file is not mapped");
+    }
+    return buffer;
+  }
+
+  /**
+   * The file. It is shared, so use positional calls, and never from a thread that is interrupted.
+   */
+  public FileChannel channel() {
+    if (channel == null) {
+      throw new IllegalStateException("No file is open");
+    }
+    return channel;
+  }
+
+  public long fileOffset() {
+    return fileOffset;
+  }
+
+  /** The first byte's address modulo a power of two, or 0 if it has no address. */
+  public int offsetIn(int unit) {
+    return buffer == null ? 0 : buffer.alignmentOffset(0, unit);
+  }
+
+  /** Frees at once what this object allocated, mapped or opened. Called once. */
+  public void close() {
+    if (buffer != null && ownsBuffer) {
+      free(buffer);
+    }
+    try {
+      if (channel != null) {
+        channel.close();
+      }
+    } catch (IOException e) {
+      LOG.warn("close", "Cannot close a registered file: " + e);
+    }
+  }
+
+  /** Frees a direct buffer or a mapping now. The garbage collector might never get to it. */
+  public static void free(ByteBuffer direct) {
+    try {
+      Cleaner.INVOKE.invoke(Cleaner.UNSAFE, direct);
+    } catch (ReflectiveOperationException | LinkageError e) {
+      LOG.warn("free", "Native memory is left to the garbage collector: " + e);
+    }
+  }
+
+  /** Java 17 has no supported way to free a buffer. */
+  private static final class Cleaner {
+    static final Object UNSAFE;
+    static final Method INVOKE;
+
+    static {
+      try {
+        Class<?> type = Class.forName("sun.misc.Unsafe");
+        Field instance = type.getDeclaredField("theUnsafe");
+        instance.setAccessible(true);
+        UNSAFE = instance.get(null);
+        INVOKE = type.getMethod("invokeCleaner", ByteBuffer.class);
+      } catch (ReflectiveOperationException e) {
+        throw new LinkageError("sun.misc.Unsafe has no invokeCleaner", e);
+      }
+    }
+  }
+}

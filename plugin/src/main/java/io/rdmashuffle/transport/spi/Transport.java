@@ -1,0 +1,68 @@
+package io.rdmashuffle.transport.spi;
+
+import io.rdmashuffle.transport.Access;
+import io.rdmashuffle.transport.Address;
+import io.rdmashuffle.transport.Connection;
+import io.rdmashuffle.transport.ConnectionHandler;
+import io.rdmashuffle.transport.Kind;
+import io.rdmashuffle.transport.Token;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** One RDMA device, or the TCP stack, with the threads that drive it. Thread-safe. */
+public interface Transport {
+  Kind kind();
+
+  /** The local addresses to listen on and connect from: one for each rail. Never changes. */
+  List<Link> links();
+
+  /** Makes the memory addressable from {@code iova} up. The caller keeps it alive until closed. */
+  Registration register(Memory memory, long iova, Access access) throws IOException;
+
+  /**
+   * Listens on one link.
+   *
+   * @param keyIndex told to each peer: which of a region's keys is this transport's
+   * @throws java.net.BindException if, and only if, the port is taken
+   */
+  Listening listen(Link link, int port, int keyIndex, Token token, ConnectionHandler handler)
+      throws IOException;
+
+  /** One attempt. Never blocks or throws; the future is complete by the deadline. */
+  CompletableFuture<Connection> connect(
+      Link source,
+      InetSocketAddress peer,
+      Token token,
+      ConnectionHandler handler,
+      long deadlineNanos);
+
+  /** Ends all listeners, attempts and connections, waits until they have, and refuses new ones. */
+  void disconnectAll();
+
+  /** Disconnects all and frees the rest. Registrations are closed before this. */
+  void close();
+
+  /** A region on one transport. */
+  interface Registration {
+    int lkey();
+
+    int rkey();
+
+    /**
+     * After this the transport never touches the memory, and a READ that it has not wholly served
+     * fails. Called once, and never throws.
+     */
+    void close();
+  }
+
+  /** A listener on one link. */
+  interface Listening {
+    /** What peers are told. */
+    Address address();
+
+    /** Frees the port. Twice is harmless. */
+    void close();
+  }
+}
