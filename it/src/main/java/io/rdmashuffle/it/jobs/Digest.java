@@ -1,0 +1,40 @@
+package io.rdmashuffle.it.jobs;
+
+import java.util.Iterator;
+import java.util.List;
+import java.util.function.ToLongFunction;
+import java.util.zip.CRC32C;
+
+/** Builds an {@link Answer}. Row hashes are added, not xor-ed, so a doubled row does not cancel. */
+final class Digest {
+  private long rows;
+  private long hash;
+
+  /** The answer for one partition, in the form that {@link Answer#sum} takes. */
+  static <T> Iterator<String> ofPartition(Iterator<T> rows, ToLongFunction<T> rowHash) {
+    Digest digest = new Digest();
+    rows.forEachRemaining(row -> digest.add(rowHash.applyAsLong(row)));
+    return List.of(digest.answer().toString()).iterator();
+  }
+
+  /** A row's hash from its two parts; moving a value to another key changes it. */
+  static long hash(long key, long value) {
+    return Seeded.scramble(key) + value;
+  }
+
+  /** CRC-32C has a processor instruction, so checking does not drown the transfer being timed. */
+  static long hash(byte[] bytes) {
+    CRC32C crc = new CRC32C();
+    crc.update(bytes);
+    return (long) bytes.length << Integer.SIZE | crc.getValue();
+  }
+
+  void add(long rowHash) {
+    rows++;
+    hash += Seeded.scramble(rowHash);
+  }
+
+  Answer answer() {
+    return new Answer(rows, hash);
+  }
+}

@@ -1,0 +1,29 @@
+package io.rdmashuffle.it.jobs;
+
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Encoders;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.functions;
+
+/** SQL rows of three longs through one exchange: many small blocks. */
+public record LongRows(long rows, int maps, int reducers) implements Workload {
+  @Override
+  public Answer run(SparkSession spark) {
+    return run(spark, () -> {});
+  }
+
+  /** As {@link #run(SparkSession)}; with adaptive execution, {@code afterMaps} runs mid-shuffle. */
+  public Answer run(SparkSession spark, Runnable afterMaps) {
+    // An adaptive plan runs its map stage as soon as it is asked for an RDD.
+    JavaRDD<Long> hashes =
+        spark
+            .range(0, rows, 1, maps)
+            .selectExpr("id", "xxhash64(id) AS a", "xxhash64(id, 1) AS b")
+            .repartition(reducers, functions.col("a"))
+            .selectExpr("xxhash64(id, a, b)")
+            .as(Encoders.LONG())
+            .javaRDD();
+    afterMaps.run();
+    return Answer.sum(hashes.mapPartitions(part -> Digest.ofPartition(part, row -> row)).collect());
+  }
+}
