@@ -29,6 +29,8 @@
     <!-- The jar is compiled against the oldest Spark line and runs on the later ones. -->
     <spark.version>3.5.10</spark.version>
     <scala.binary.version>2.12</scala.binary.version>
+    <!-- JUnit tags that Maven leaves out; docs/testing.md lists them all. -->
+    <excludedGroups>full</excludedGroups>
     <!-- What Spark's launcher passes; a JVM that starts Spark in-process needs the same. -->
     <spark.jvm.options>
       --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/java.lang.invoke=ALL-UNNAMED
@@ -64,6 +66,12 @@
     <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <!-- For it/junit. -->
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-console</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -138,6 +146,26 @@
         </plugin>
       </plugins>
     </pluginManagement>
+    <plugins>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <!-- it/junit runs tests without Maven, on these libraries and a Spark home's jars. -->
+          <execution>
+            <id>list-test-libraries</id>
+            <phase>process-test-classes</phase>
+            <goals>
+              <goal>build-classpath</goal>
+            </goals>
+            <configuration>
+              <excludeScope>provided</excludeScope>
+              <excludeGroupIds>io.rdmashuffle</excludeGroupIds>
+              <outputFile>${project.build.directory}/test-libraries</outputFile>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
   </build>
 
   <profiles>
@@ -194,8 +222,9 @@
                   <compilerArgs combine.children="append">
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
-                    <!-- Futures here are consumed by callbacks, and enum ordinals index counters. -->
-                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.rdmashuffle,org.apache.spark.shuffle.rdma -Xep:FutureReturnValueIgnored:OFF -Xep:EnumOrdinal:OFF</arg>
+                    <!-- Futures here are consumed by callbacks, enum ordinals index counters, and the
+                         cause of a failed start is kept for later callers. -->
+                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.rdmashuffle,org.apache.spark.shuffle.rdma -Xep:FutureReturnValueIgnored:OFF -Xep:EnumOrdinal:OFF -Xep:StaticAssignmentOfThrowable:OFF</arg>
                   </compilerArgs>
                   <annotationProcessorPaths>
                     <path>

@@ -24,6 +24,13 @@
       <scope>provided</scope>
     </dependency>
     <dependency>
+      <groupId>io.rdmashuffle</groupId>
+      <artifactId>rdma-shuffle</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-sql_${scala.binary.version}</artifactId>
       <version>${spark.version}</version>
@@ -49,6 +56,33 @@
 
   <build>
     <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-test</id>
+            <configuration>
+              <excludedGroups>cluster,${excludedGroups}</excludedGroups>
+            </configuration>
+          </execution>
+          <!-- Executors get the jars that users get, so these tests wait for packaging. -->
+          <execution>
+            <id>cluster-tests</id>
+            <phase>integration-test</phase>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <groups>cluster</groups>
+              <classesDirectory>${project.build.directory}/jobs.jar</classesDirectory>
+              <environmentVariables>
+                <!-- TestCluster makes this link. -->
+                <SPARK_HOME>${project.build.directory}/spark-home</SPARK_HOME>
+              </environmentVariables>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-shade-plugin</artifactId>
         <executions>

@@ -50,6 +50,29 @@
     </resources>
     <plugins>
       <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <executions>
+          <!-- The test support that the it module shares, kept apart from the jar that users copy. -->
+          <execution>
+            <goals>
+              <goal>test-jar</goal>
+            </goals>
+            <configuration>
+              <outputDirectory>${project.build.directory}/testing</outputDirectory>
+              <includes>
+                <include>io/rdmashuffle/testing/**</include>
+                <include>junit-platform.properties</include>
+                <include>log4j2-test.properties</include>
+              </includes>
+              <excludes>
+                <exclude>**/*Test.class</exclude>
+                <exclude>**/*Test$*.class</exclude>
+              </excludes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-shade-plugin</artifactId>
         <executions>
           <execution>

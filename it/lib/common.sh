@@ -2,6 +2,7 @@
 # Shared by the scripts under it/: locations, messages, the cache, packages and the build.
 
 PROJECT_DIR=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+# shellcheck disable=SC2034 # For the scripts that source this file.
 CACHE_DIR=${XDG_CACHE_HOME:-$HOME/.cache}/rdma-shuffle
 # Debian keeps these off an ordinary user's PATH, and mkfs.ext4, depmod and ip live there.
 PATH=$PATH:/usr/sbin:/sbin

@@ -9,6 +9,7 @@ BOOT_MODULES=(virtio_pci virtio_blk virtio_net 9pnet_virtio 9p crc32c_generic ex
 KERNEL_DIR=$CACHE_DIR/kernel
 
 # Sets INITRAMFS and ACCELERATOR.
+# shellcheck disable=SC2034
 prepare_guest() {
   local image
   [[ $(uname -m) == x86_64 ]] || die "the Soft-RoCE guest needs an x86-64 host"
