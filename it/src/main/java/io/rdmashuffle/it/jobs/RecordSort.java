@@ -64,8 +64,8 @@ public record RecordSort(long records, int maps, int reducers) implements Worklo
     @Override
     public int getPartition(Object key) {
       byte[] bytes = (byte[]) key;
-      long prefix = (bytes[0] & 0xff) << 16 | (bytes[1] & 0xff) << 8 | (bytes[2] & 0xff);
-      return (int) (prefix * count >>> 24);
+      int prefix = ((bytes[0] & 0xff) << 16) | ((bytes[1] & 0xff) << 8) | (bytes[2] & 0xff);
+      return (int) (((long) prefix * count) >>> 24);
     }
   }
 

@@ -1,0 +1,48 @@
+package io.rdmashuffle.it.jobs;
+
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.spark.SparkContext;
+import org.apache.spark.executor.ShuffleReadMetrics;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerStageCompleted;
+import org.apache.spark.scheduler.StageInfo;
+
+/** Spark's own account of the stages that read a shuffle. Thread-safe. */
+public final class StageTotals extends SparkListener {
+  private static final long DEADLINE_MILLIS = 120_000;
+
+  private final SparkContext context;
+  private final AtomicLong reduceMillis = new AtomicLong();
+  private final AtomicLong remoteBytes = new AtomicLong();
+
+  /** Sums over stages. Stages that overlap are each counted in full. */
+  public record Reading(long reduceMillis, long remoteBytes) {}
+
+  private StageTotals(SparkContext context) {
+    this.context = context;
+  }
+
+  public static StageTotals attachTo(SparkContext context) {
+    StageTotals totals = new StageTotals(context);
+    context.addSparkListener(totals);
+    return totals;
+  }
+
+  /** The totals since the last call, including every job that has returned. */
+  public Reading take() throws TimeoutException {
+    context.listenerBus().waitUntilEmpty(DEADLINE_MILLIS);
+    return new Reading(reduceMillis.getAndSet(0), remoteBytes.getAndSet(0));
+  }
+
+  @Override
+  public void onStageCompleted(SparkListenerStageCompleted event) {
+    StageInfo stage = event.stageInfo();
+    ShuffleReadMetrics read = stage.taskMetrics().shuffleReadMetrics();
+    if (read.totalBlocksFetched() > 0) {
+      reduceMillis.addAndGet(
+          (Long) stage.completionTime().get() - (Long) stage.submissionTime().get());
+      remoteBytes.addAndGet(read.remoteBytesRead());
+    }
+  }
+}
