@@ -1,0 +1,124 @@
+package io.rdmashuffle.transport.tcp;
+
+import io.netty.channel.ChannelException;
+import io.netty.channel.socket.nio.NioSocketChannel;
+import io.rdmashuffle.transport.Connection;
+import io.rdmashuffle.transport.ConnectionHandler;
+import io.rdmashuffle.transport.Token;
+import io.rdmashuffle.transport.TransportException;
+import io.rdmashuffle.transport.TransportException.Reason;
+import io.rdmashuffle.transport.spi.Handshake;
+import java.net.ConnectException;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
+
+/** One attempt to connect, up to the listener's reply. On the loop's thread. */
+final class Dialer implements Wire.User {
+  private final TcpTransport transport;
+  private final Wire wire;
+  private final InetSocketAddress peer;
+  private final ConnectionHandler handler;
+  private final CompletableFuture<Connection> result;
+  private final ByteBuffer reply = ByteBuffer.allocate(Handshake.REPLY_BYTES);
+
+  private Dialer(
+      TcpTransport transport,
+      Wire wire,
+      InetSocketAddress peer,
+      ConnectionHandler handler,
+      CompletableFuture<Connection> result) {
+    this.transport = transport;
+    this.wire = wire;
+    this.peer = peer;
+    this.handler = handler;
+    this.result = result;
+  }
+
+  /** Any thread. */
+  static CompletableFuture<Connection> dial(
+      TcpTransport transport,
+      InetSocketAddress peer,
+      Token token,
+      ConnectionHandler handler,
+      long deadlineNanos) {
+    CompletableFuture<Connection> result = new CompletableFuture<>();
+    Loop loop = transport.nextLoop();
+    Runnable attempt =
+        () -> {
+          try {
+            Wire wire = new Wire(loop, new NioSocketChannel());
+            new Dialer(transport, wire, peer, handler, result).start(token, deadlineNanos);
+          } catch (ChannelException e) {
+            String message = "Cannot open a socket (" + e.getCause() + "). Check ulimit -n.";
+            result.completeExceptionally(new TransportException(Reason.LOCAL, message, null, e));
+          }
+        };
+    if (!loop.execute(attempt)) {
+      result.completeExceptionally(new TransportException(Reason.CLOSED, "The endpoint closed"));
+    }
+    return result;
+  }
+
+  private void start(Token token, long deadlineNanos) {
+    if (!wire.start(this)) {
+      return;
+    }
+    Future<?> timer = wire.loop.schedule(this::giveUp, deadlineNanos - System.nanoTime());
+    result.whenComplete((connection, failure) -> timer.cancel(false));
+    wire.channel.connect(peer).addListener(attempt -> onConnected(attempt.cause(), token));
+  }
+
+  private void giveUp() {
+    if (!result.isDone()) {
+      wire.end(Reason.TIMEOUT, "no answer before the deadline", null);
+    }
+  }
+
+  private void onConnected(@Nullable Throwable failure, Token token) {
+    if (failure != null) {
+      // Java has one exception for a refusal and for the kernel's own timeout.
+      boolean refused =
+          failure instanceof ConnectException && !failure.toString().contains("timed out");
+      wire.end(refused ? Reason.REFUSED : Reason.UNREACHABLE, failure.toString(), failure);
+    } else if (peer.equals(wire.channel.localAddress())) {
+      // The kernel chose the peer's idle port as ours, and the socket met itself.
+      wire.end(Reason.REFUSED, "nothing listens there", null);
+    } else {
+      wire.add(Piece.of(Handshake.hello(token)));
+      wire.flush();
+    }
+  }
+
+  @Override
+  public ByteBuffer room() {
+    return reply;
+  }
+
+  @Override
+  public void onReceived(int length) {
+    if (reply.position(reply.position() + length).hasRemaining()) {
+      return;
+    }
+    try {
+      int keyIndex = Handshake.keyIndexOf(reply, "tcp " + peer);
+      TcpConnection connection = new TcpConnection(transport, wire, handler, true, () -> {});
+      connection.start(keyIndex);
+      if (!result.complete(connection)) {
+        connection.close();
+      }
+    } catch (TransportException e) {
+      wire.close();
+      result.completeExceptionally(e);
+    }
+  }
+
+  @Override
+  public void onEnd(Reason reason, String message, @Nullable Throwable cause) {
+    result.completeExceptionally(
+        new TransportException(
+            reason, "Cannot connect to tcp " + peer + ": " + message, null, cause));
+  }
+}

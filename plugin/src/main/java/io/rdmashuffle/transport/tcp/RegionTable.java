@@ -1,0 +1,65 @@
+package io.rdmashuffle.transport.tcp;
+
+import io.rdmashuffle.transport.Access;
+import io.rdmashuffle.transport.spi.Memory;
+import io.rdmashuffle.transport.spi.Transport.Registration;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The regions that peers can reach, by key. Keys count up. One comes round again only after 2^32
+ * others, and then with other addresses, so a stale range never matches. Thread-safe.
+ */
+final class RegionTable {
+  private static final int NO_KEY = 0;
+
+  private final Map<Integer, ServedRegion> regions = new ConcurrentHashMap<>();
+  private final AtomicInteger lastKey = new AtomicInteger();
+
+  Registration register(Memory memory, long iova, Access access) {
+    if (access == Access.LOCAL) {
+      return new Entry(NO_KEY);
+    }
+    ServedRegion region = new ServedRegion(memory, iova, access);
+    while (true) {
+      int key = lastKey.incrementAndGet();
+      if (key != NO_KEY && regions.putIfAbsent(key, region) == null) {
+        return new Entry(key);
+      }
+    }
+  }
+
+  /** The region with this key, if the range lies inside it. */
+  @Nullable ServedRegion find(int key, long address, int length) {
+    ServedRegion region = regions.get(key);
+    return region != null && region.contains(address, length) ? region : null;
+  }
+
+  private final class Entry implements Registration {
+    private final int key;
+
+    Entry(int key) {
+      this.key = key;
+    }
+
+    @Override
+    public int lkey() {
+      return key;
+    }
+
+    @Override
+    public int rkey() {
+      return key;
+    }
+
+    @Override
+    public void close() {
+      ServedRegion region = regions.remove(key);
+      if (region != null) {
+        region.revoke();
+      }
+    }
+  }
+}
