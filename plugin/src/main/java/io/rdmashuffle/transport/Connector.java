@@ -28,6 +28,7 @@ final class Connector {
   private final Scheduler scheduler;
   private final Random jitter;
   private final Set<CompletableFuture<Connection>> unfinished = ConcurrentHashMap.newKeySet();
+  private volatile boolean closed;
 
   Connector(
       List<Transport> transports, TransportOptions options, Scheduler scheduler, Random jitter) {
@@ -101,12 +102,16 @@ final class Connector {
     Attempts attempts = new Attempts(route, token, handler, scheduler.deadlineAfter(timeout));
     unfinished.add(attempts.result);
     attempts.result.whenComplete((connection, failure) -> unfinished.remove(attempts.result));
+    if (closed) {
+      close();
+    }
     attempts.next();
     return attempts.result;
   }
 
   /** Fails the attempts that are backing off, whose timers will never fire. */
   void close() {
+    closed = true;
     for (CompletableFuture<Connection> result : List.copyOf(unfinished)) {
       result.completeExceptionally(new TransportException(Reason.CLOSED, "The endpoint closed"));
     }

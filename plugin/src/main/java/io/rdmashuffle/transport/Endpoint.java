@@ -131,7 +131,8 @@ public final class Endpoint implements AutoCloseable {
 
   /**
    * Registers part of a file for peers to READ, with no copy. On verbs its pages stay pinned until
-   * the region closes. The file may be deleted meanwhile, but not changed.
+   * the region closes. The file may be deleted or replaced at any time. Never change it in place,
+   * even just after closing the region: on tcp, a socket may still refer to its pages.
    *
    * @throws IOException if the file is missing or too short, or a device refuses it
    * @throws IllegalArgumentException unless the length is from 1 to {@link Region#MAX_BYTES}

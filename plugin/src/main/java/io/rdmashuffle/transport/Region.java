@@ -86,10 +86,11 @@ public final class Region implements AutoCloseable {
    * device, so keep it off transport threads. Closing twice is harmless.
    */
   @Override
-  public void close() {
+  public synchronized void close() {
+    // A second caller waits for the first, and so does the endpoint before it closes the devices.
     if (closed.compareAndSet(false, true)) {
-      endpoint.forget(this);
       release();
+      endpoint.forget(this);
     }
   }
 

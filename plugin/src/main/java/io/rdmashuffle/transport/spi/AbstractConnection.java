@@ -304,7 +304,7 @@ public abstract class AbstractConnection implements Connection {
   private void tell(Runnable call) {
     try {
       call.run();
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       LOG.warn("handler", "Closing " + this + ", whose handler threw " + e);
       fail(Reason.LOCAL, "its handler threw " + e, e);
     }

@@ -11,7 +11,7 @@ import java.nio.ByteBuffer;
  * big-endian, and a fabric may pad it with zeroes.
  *
  * <pre>
- * hello: 0: magic | 4: version | 6: unused | 8: token
+ * hello: 0: magic | 4: version | 6: all ones | 8: token
  * reply: 0: magic | 4: version | 6: verdict | 7: key index
  * </pre>
  */
@@ -33,7 +33,8 @@ public final class Handshake {
   private Handshake() {}
 
   public static byte[] hello(Token token) {
-    return start(HELLO_BYTES).putShort((short) 0).put(token.toBytes()).array();
+    // No reply has these two bytes, so an echo is never taken for an acceptance.
+    return start(HELLO_BYTES).putShort((short) -1).put(token.toBytes()).array();
   }
 
   /** Judges whatever a stranger sent, from index 0 to the limit. Never {@code BUSY}. */
