@@ -54,6 +54,9 @@ final class Dialer implements Wire.User {
           } catch (ChannelException e) {
             String message = "Cannot open a socket (" + e.getCause() + "). Check ulimit -n.";
             result.completeExceptionally(new TransportException(Reason.LOCAL, message, null, e));
+          } catch (RuntimeException | Error e) {
+            result.completeExceptionally(TransportException.from(e));
+            throw e;
           }
         };
     if (!loop.execute(attempt)) {
