@@ -44,7 +44,7 @@ final class Batch extends AbstractReferenceCounted implements FileRegion {
       return 0;
     }
     // A callback's stray interrupt would close the next file that this thread reads, for everyone.
-    boolean unused = Thread.interrupted();
+    Thread.interrupted();
     Piece first = pieces.element();
     int offered = first.length - offset;
     int sent = offered >= LARGE_BYTES ? first.sendTo(socket, offset) : Piece.MUST_COPY;
