@@ -105,6 +105,10 @@
           <version>3.5.4</version>
           <configuration>
             <argLine>${spark.jvm.options}</argLine>
+            <environmentVariables>
+              <!-- Spark in tests has no authentication, so it stays off the network. -->
+              <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
+            </environmentVariables>
           </configuration>
         </plugin>
         <plugin>

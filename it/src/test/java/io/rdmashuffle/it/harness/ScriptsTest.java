@@ -1,0 +1,55 @@
+package io.rdmashuffle.it.harness;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.rdmashuffle.testing.Child;
+import io.rdmashuffle.testing.Project;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What the test bed's scripts do before they install or boot anything. */
+class ScriptsTest {
+  @ParameterizedTest
+  @ValueSource(strings = {"with-rdma", "spark-home", "jdk", "junit", "verify"})
+  void printsHelp(String script) {
+    try (Child child = start(script + " --help")) {
+      assertThat(child.awaitSuccess()).startsWith("Usage: it/" + script).doesNotContain("\n#");
+    }
+  }
+
+  @ParameterizedTest(name = "{0}")
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          with-rdma                      | 125 | no command given
+          with-rdma --fast true          | 125 | unknown option --fast
+          with-rdma --timeout            | 125 | --timeout needs a value
+          with-rdma --timeout=soon true  | 125 | --timeout takes a number of seconds
+          with-rdma --guests 3 true      | 125 | --guests takes 1 or 2
+          with-rdma --links 0 true       | 125 | --links takes 1 or 2
+          with-rdma --memlock 8MiB true  | 125 | --memlock takes a size such as
+          with-rdma --memory 1M true     | 125 | at least 512M
+          spark-home 3.4.1               | 1   | not a Spark version of 3.5.0 or later
+          spark-home 4.0.5_2.12          | 1   | only for Scala 2.13
+          spark-home 3.5.0 4.0.5         | 1   | too many arguments
+          jdk latest                     | 1   | such as 17 or 25
+          junit --fast                   | 2   | unknown option --fast
+          junit --timeout soon           | 2   | --timeout takes a number of seconds
+          junit NoSuchTest               | 2   | no compiled test is named NoSuchTest
+          verify --fast                  | 1   | unknown argument --fast
+          """)
+  void explainsBadArguments(String command, int status, String message) {
+    try (Child child = start(command)) {
+      assertThat(child.awaitExit()).isEqualTo(status);
+      assertThat(child.output()).contains(message).hasLineCount(1);
+    }
+  }
+
+  private static Child start(String command) {
+    String[] words = command.split(" ");
+    words[0] = Project.path("it/" + words[0]).toString();
+    return Child.start(words);
+  }
+}
