@@ -27,7 +27,7 @@ final class Connector {
   private final TransportOptions options;
   private final Scheduler scheduler;
   private final Random jitter;
-  private final Set<CompletableFuture<Connection>> unfinished = ConcurrentHashMap.newKeySet();
+  private final Set<Attempts> unfinished = ConcurrentHashMap.newKeySet();
   private volatile boolean closed;
 
   Connector(
@@ -100,8 +100,8 @@ final class Connector {
   CompletableFuture<Connection> connect(
       Route route, Token token, ConnectionHandler handler, Duration timeout) {
     Attempts attempts = new Attempts(route, token, handler, scheduler.deadlineAfter(timeout));
-    unfinished.add(attempts.result);
-    attempts.result.whenComplete((connection, failure) -> unfinished.remove(attempts.result));
+    unfinished.add(attempts);
+    attempts.result.whenComplete((connection, failure) -> unfinished.remove(attempts));
     if (closed) {
       close();
     }
@@ -112,8 +112,9 @@ final class Connector {
   /** Fails the attempts that are backing off, whose timers will never fire. */
   void close() {
     closed = true;
-    for (CompletableFuture<Connection> result : List.copyOf(unfinished)) {
-      result.completeExceptionally(new TransportException(Reason.CLOSED, "The endpoint closed"));
+    for (Attempts attempts : List.copyOf(unfinished)) {
+      attempts.result.completeExceptionally(
+          new TransportException(Reason.CLOSED, "The endpoint closed"));
     }
   }
 
