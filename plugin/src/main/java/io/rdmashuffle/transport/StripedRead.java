@@ -62,7 +62,7 @@ final class StripedRead {
           parts.add(part);
         }
         long from = chain.remoteOffset(i) + done;
-        long length = chain.length(i) - done;
+        long length = (long) chain.length(i) - done;
         if (parts.size() < count) {
           long edge = (from + share - part.bytes() + SEGMENT_BYTES - 1) & -SEGMENT_BYTES;
           length = Math.min(length, edge - from);

@@ -83,7 +83,8 @@ final class FrameDecoder {
 
   private static boolean fill(ByteBuffer part, ByteBuffer in) {
     int length = Math.min(part.remaining(), in.remaining());
-    in.get(part.array(), part.position(), length);
+    part.put(part.position(), in, in.position(), length);
+    in.position(in.position() + length);
     return !part.position(part.position() + length).hasRemaining();
   }
 

@@ -57,6 +57,13 @@ final class Frames {
     return ByteBuffer.allocate(HEADER_BYTES + bodyBytes).put(type).putInt(value);
   }
 
+  /** What has been put into the frame. */
+  static byte[] finish(ByteBuffer frame) {
+    byte[] bytes = new byte[frame.position()];
+    frame.get(0, bytes);
+    return bytes;
+  }
+
   static ByteBuffer putRange(ByteBuffer frame, int key, long address, int length) {
     return frame.putInt(key).putInt(length).putLong(address);
   }

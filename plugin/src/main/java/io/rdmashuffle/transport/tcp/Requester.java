@@ -7,7 +7,6 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.nio.channels.WritableByteChannel;
 import java.util.ArrayDeque;
-import java.util.Arrays;
 import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -82,12 +81,9 @@ final class Requester {
       putRange(frame, operation, cursor, length);
       request.bytesLeft += length;
     }
-    byte[] bytes = frame.putInt(1, count).array();
+    byte[] bytes = Frames.finish(frame.putInt(1, count));
     request.cost = Frames.cost(count);
-    out.accept(
-        Piece.of(
-            count == most ? bytes : Arrays.copyOf(bytes, frame.position()),
-            () -> request.sent = true));
+    out.accept(Piece.of(bytes, () -> request.sent = true));
     return request;
   }
 
@@ -98,7 +94,7 @@ final class Requester {
         cursor.localMemory(Math.min(cursor.leftInRange(), Frames.MAX_PAYLOAD_BYTES));
     ByteBuffer frame = Frames.start(Frames.WRITE, 1, Frames.RANGE_BYTES);
     putRange(frame, operation, cursor, source.limit());
-    out.accept(Piece.of(frame.array()));
+    out.accept(Piece.of(Frames.finish(frame)));
     out.accept(
         new Piece(source.limit()) {
           @Override
