@@ -22,7 +22,7 @@ struct cm_event {
   uint8_t private_data[MAX_PRIVATE_DATA_BYTES];
 };
 
-static struct sockaddr *to_sockaddr(JNIEnv *env, jbyteArray ip, jint scope, jint port,
+static struct sockaddr *to_sockaddr(JNIEnv *env, jbyteArray ip, jint port,
                                     struct sockaddr_storage *out) {
   memset(out, 0, sizeof(*out));
   if ((*env)->GetArrayLength(env, ip) == 4) {
@@ -34,7 +34,6 @@ static struct sockaddr *to_sockaddr(JNIEnv *env, jbyteArray ip, jint scope, jint
     struct sockaddr_in6 *v6 = (struct sockaddr_in6 *)out;
     v6->sin6_family = AF_INET6;
     v6->sin6_port = htons((uint16_t)port);
-    v6->sin6_scope_id = (uint32_t)scope;
     (*env)->GetByteArrayRegion(env, ip, 0, 16, (jbyte *)&v6->sin6_addr);
   }
   return (*env)->ExceptionCheck(env) ? NULL : (struct sockaddr *)out;
@@ -46,20 +45,20 @@ static jlong create_id(JNI_ARGS, jlong channel) {
   return check_status(env, "rdma_create_id", result) == 0 ? HANDLE(id) : 0;
 }
 
-static void bind_address(JNI_ARGS, jlong id, jbyteArray ip, jint scope, jint port) {
+static void bind_address(JNI_ARGS, jlong id, jbyteArray ip, jint port) {
   struct sockaddr_storage storage;
-  struct sockaddr *address = to_sockaddr(env, ip, scope, port, &storage);
+  struct sockaddr *address = to_sockaddr(env, ip, port, &storage);
   if (address != NULL) {
     check_status(env, "rdma_bind_addr", rdma_bind_addr(POINTER(id), address));
   }
 }
 
 static void resolve_address(JNI_ARGS, jlong id, jbyteArray source_ip, jbyteArray peer_ip,
-                            jint scope, jint port, jint timeout_millis) {
+                            jint port, jint timeout_millis) {
   struct sockaddr_storage source_storage;
   struct sockaddr_storage peer_storage;
-  struct sockaddr *source = to_sockaddr(env, source_ip, scope, 0, &source_storage);
-  struct sockaddr *peer = source ? to_sockaddr(env, peer_ip, scope, port, &peer_storage) : NULL;
+  struct sockaddr *source = to_sockaddr(env, source_ip, 0, &source_storage);
+  struct sockaddr *peer = source ? to_sockaddr(env, peer_ip, port, &peer_storage) : NULL;
   if (peer != NULL) {
     check_status(env, "rdma_resolve_addr",
                  rdma_resolve_addr(POINTER(id), source, peer, timeout_millis));
@@ -184,8 +183,8 @@ static jboolean next_cm_event(JNI_ARGS, jlong channel, jobject buffer) {
 jint register_connection_manager(JNIEnv *env, jclass helpers) {
   static const JNINativeMethod methods[] = {
       METHOD("createId", "(J)J", create_id),
-      METHOD("bindAddress", "(J[BII)V", bind_address),
-      METHOD("resolveAddress", "(J[B[BIII)V", resolve_address),
+      METHOD("bindAddress", "(J[BI)V", bind_address),
+      METHOD("resolveAddress", "(J[B[BII)V", resolve_address),
       METHOD("contextOf", "(J)J", context_of),
       METHOD("devicePortOf", "(J)I", device_port_of),
       METHOD("portOf", "(JZ)I", port_of),

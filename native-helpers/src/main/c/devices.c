@@ -1,8 +1,11 @@
 /* Devices, their limits and events, and registration at a chosen iova. */
+#define _GNU_SOURCE
 #include "support.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <rdma/rdma_cma.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static jintArray to_int_array(JNIEnv *env, const jint *values, jsize count) {
@@ -13,21 +16,34 @@ static jintArray to_int_array(JNIEnv *env, const jint *values, jsize count) {
   return result;
 }
 
-/* librdmacm keeps these contexts open for the life of the process, and its ids share them. */
-static jlongArray open_devices(JNI_ARGS) {
-  int count = 0;
-  struct ibv_context **contexts = rdma_get_devices(&count);
-  if (contexts == NULL) {
-    throw_errno(env, "rdma_get_devices", errno);
-    return NULL;
+static jlong list_devices(JNI_ARGS) {
+  return check_pointer(env, "ibv_get_device_list", ibv_get_device_list(NULL));
+}
+
+static void free_device_list(JNI_ARGS, jlong list) { ibv_free_device_list(POINTER(list)); }
+
+static jlong open_device(JNI_ARGS, jlong list, jint index) {
+  struct ibv_device *device = ((struct ibv_device **)POINTER(list))[index];
+  return device == NULL ? 0 : check_pointer(env, "ibv_open_device", ibv_open_device(device));
+}
+
+static void close_device(JNI_ARGS, jlong context) { ibv_close_device(POINTER(context)); }
+
+/*
+ * librdmacm owns the context and may never close it, while the kernel cannot finish removing some
+ * devices until it is closed. So its descriptors are replaced with ones on which every call fails.
+ */
+static void abandon_context(JNI_ARGS, jlong handle) {
+  struct ibv_context *context = POINTER(handle);
+  int dead = open("/dev/null", O_RDONLY | O_CLOEXEC);
+  if (dead < 0) {
+    throw_errno(env, "open", errno);
+    return;
   }
-  jlongArray result = (*env)->NewLongArray(env, count);
-  for (int i = 0; result != NULL && i < count; i++) {
-    jlong handle = HANDLE(contexts[i]);
-    (*env)->SetLongArrayRegion(env, result, i, 1, &handle);
+  if (dup3(dead, context->async_fd, O_CLOEXEC) < 0 || dup3(dead, context->cmd_fd, O_CLOEXEC) < 0) {
+    throw_errno(env, "dup3", errno);
   }
-  rdma_free_devices(contexts);
-  return result;
+  close(dead);
 }
 
 static jstring device_name(JNI_ARGS, jlong context) {
@@ -52,7 +68,8 @@ static jintArray query_port(JNI_ARGS, jlong context, jint number) {
     return NULL;
   }
   jint values[] = {port.state == IBV_PORT_ACTIVE, 128 << port.active_mtu,
-                   port.link_layer == IBV_LINK_LAYER_ETHERNET};
+                   port.link_layer == IBV_LINK_LAYER_ETHERNET,
+                   port.max_msg_sz > INT32_MAX ? INT32_MAX : (jint)port.max_msg_sz};
   return to_int_array(env, values, COUNT(values));
 }
 
@@ -72,11 +89,6 @@ static jint next_async_event(JNI_ARGS, jlong context, jlongArray element_out) {
   switch (event.event_type) {
   case IBV_EVENT_CQ_ERR:
     element = HANDLE(event.element.cq);
-    break;
-  case IBV_EVENT_QP_FATAL:
-  case IBV_EVENT_QP_REQ_ERR:
-  case IBV_EVENT_QP_ACCESS_ERR:
-    element = event.element.qp->qp_num;
     break;
   case IBV_EVENT_PORT_ERR:
     element = event.element.port_num;
@@ -111,6 +123,24 @@ static void move_to_error(JNI_ARGS, jlong qp) {
   check_status(env, "ibv_modify_qp", ibv_modify_qp(POINTER(qp), &attributes, IBV_QP_STATE));
 }
 
+static jintArray query_qp(JNI_ARGS, jlong qp) {
+  struct ibv_qp_attr now;
+  struct ibv_qp_init_attr first;
+  int mask = IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER | IBV_QP_AV;
+  if (check_status(env, "ibv_query_qp", ibv_query_qp(POINTER(qp), &now, mask, &first)) != 0) {
+    return NULL;
+  }
+  jint values[] = {now.max_rd_atomic, now.max_dest_rd_atomic, now.min_rnr_timer,
+                   now.ah_attr.grh.traffic_class};
+  return to_int_array(env, values, COUNT(values));
+}
+
+static jlong memlock_limit(JNI_ARGS) {
+  struct rlimit limit;
+  int known = getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur < INT64_MAX;
+  return known ? (jlong)limit.rlim_cur : INT64_MAX;
+}
+
 static jlong address_of(JNI_ARGS, jobject buffer) {
   return HANDLE((*env)->GetDirectBufferAddress(env, buffer));
 }
@@ -119,7 +149,11 @@ static jint page_bytes(JNI_ARGS) { return (jint)sysconf(_SC_PAGESIZE); }
 
 jint register_devices(JNIEnv *env, jclass helpers) {
   static const JNINativeMethod methods[] = {
-      METHOD("openDevices", "()[J", open_devices),
+      METHOD("listDevices", "()J", list_devices),
+      METHOD("freeDeviceList", "(J)V", free_device_list),
+      METHOD("openDevice", "(JI)J", open_device),
+      METHOD("closeDevice", "(J)V", close_device),
+      METHOD("abandonContext", "(J)V", abandon_context),
       METHOD("deviceName", "(J)Ljava/lang/String;", device_name),
       METHOD("queryDevice", "(J)[I", query_device),
       METHOD("queryPort", "(JI)[I", query_port),
@@ -128,6 +162,9 @@ jint register_devices(JNIEnv *env, jclass helpers) {
       METHOD("registerMemory", "(JJJJI[I)J", register_memory),
       METHOD("setMinRnrTimer", "(JI)V", set_min_rnr_timer),
       METHOD("moveToError", "(J)V", move_to_error),
+      METHOD("queryQp", "(J)[I", query_qp),
+      METHOD("destroyQpAgain", "(J)I", destroy_qp),
+      METHOD("memlockLimit", "()J", memlock_limit),
       METHOD("addressOf", "(Ljava/nio/ByteBuffer;)J", address_of),
       METHOD("pageBytes", "()I", page_bytes),
   };

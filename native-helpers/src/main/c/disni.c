@@ -64,7 +64,7 @@ static jlong create_qp(JNI_ARGS, jlong id_handle, jlong pd, jlong send_cq, jlong
 }
 
 /* rdma_destroy_qp would hide a failure, after which the device may still write to buffers. */
-static jint destroy_qp(JNI_ARGS, jlong id_handle) {
+jint destroy_qp(JNI_ARGS, jlong id_handle) {
   struct rdma_cm_id *id = POINTER(id_handle);
   int result = ibv_destroy_qp(id->qp);
   /* EIO: the kernel has removed the device, and the queue pair with it. */

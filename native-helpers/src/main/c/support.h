@@ -24,6 +24,8 @@ jint check_status(JNIEnv *env, const char *call, int result);
 /* Returns fd, or throws and returns -1. */
 jint make_nonblocking(JNIEnv *env, int fd);
 
+jint destroy_qp(JNIEnv *env, jobject self, jlong id);
+
 jint register_disni(JNIEnv *env, jclass dispatcher);
 jint register_connection_manager(JNIEnv *env, jclass helpers);
 jint register_devices(JNIEnv *env, jclass helpers);

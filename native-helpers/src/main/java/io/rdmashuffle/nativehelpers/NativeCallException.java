@@ -18,9 +18,6 @@ public final class NativeCallException extends IOException {
   public static final int ENETUNREACH = 101;
   public static final int EHOSTUNREACH = 113;
 
-  private static final String MEMLOCK_REMEDY =
-      "Raise the memlock limit (ulimit -l; LimitMEMLOCK under systemd; IPC_LOCK in a container)";
-
   private final int errno;
 
   /** Called by the native library. */
@@ -33,12 +30,21 @@ public final class NativeCallException extends IOException {
     return errno;
   }
 
+  private static String memoryRemedy() {
+    long limit = NativeHelpers.memlockLimit();
+    return limit == Long.MAX_VALUE
+        ? "The memlock limit is unlimited, so the host or the device is short of memory. Register less."
+        : ("The memlock limit is %s KiB. Raise it (ulimit -l; LimitMEMLOCK under systemd; IPC_LOCK in"
+                + " a container), or register less memory.")
+            .formatted(limit >> 10);
+  }
+
   private static String remedy(String call, int errno) {
     return switch (errno) {
-      case ENOMEM -> MEMLOCK_REMEDY + ", or lower the memory that is registered.";
+      case ENOMEM -> memoryRemedy();
       case EPERM, EACCES ->
           call.startsWith("ibv_reg_mr")
-              ? MEMLOCK_REMEDY + "."
+              ? memoryRemedy()
               : "Let this user read and write /dev/infiniband/*, and use a port above 1023.";
       case EFAULT, EOPNOTSUPP ->
           "The device or file system does not allow this; keep files on local ext4 or XFS.";

@@ -13,15 +13,25 @@ public final class NativeHelpers {
 
   static native void bindDisni(Class<?> dispatcher);
 
-  /** The context of each device. They stay open for the life of the process. */
-  public static native long[] openDevices() throws NativeCallException;
+  /** A list for {@link #openDevice}, to be freed. */
+  public static native long listDevices() throws NativeCallException;
+
+  public static native void freeDeviceList(long list);
+
+  /** A context of the caller's own, or 0 at the list's end, beyond which no index may lie. */
+  public static native long openDevice(long list, int index) throws NativeCallException;
+
+  public static native void closeDevice(long context);
+
+  /** Lets the kernel finish removing a device whose context, from {@link #contextOf}, is unused. */
+  public static native void abandonContext(long context) throws NativeCallException;
 
   public static native String deviceName(long context);
 
   /** Ports, max_qp_wr, max_cqe, max_mr, max_qp_init_rd_atom and max_qp_rd_atom. */
   public static native int[] queryDevice(long context) throws NativeCallException;
 
-  /** Whether the port is active (0 or 1), its MTU in bytes, and whether it is Ethernet. */
+  /** Whether the port is active (0 or 1), its MTU, whether it is Ethernet, and max_msg_sz. */
   public static native int[] queryPort(long context, int port) throws NativeCallException;
 
   /** Makes the descriptor non-blocking and returns it, as do the other {@code …Fd} calls. */
@@ -30,7 +40,7 @@ public final class NativeHelpers {
   /**
    * Takes and acknowledges one asynchronous event.
    *
-   * @param elementOut receives the completion queue's handle, the qpNum or the port number
+   * @param elementOut receives the completion queue's handle or the port number
    * @return an {@code ibv_event_type}, or -1 if none is waiting
    */
   public static native int nextAsyncEvent(long context, long[] elementOut)
@@ -52,6 +62,15 @@ public final class NativeHelpers {
   /** Puts a queue pair in the error state, which flushes its work requests. */
   public static native void moveToError(long qp) throws NativeCallException;
 
+  /** max_rd_atomic, max_dest_rd_atomic, min_rnr_timer and the traffic class. */
+  public static native int[] queryQp(long qp) throws NativeCallException;
+
+  /** Destroys an id's queue pair after DiSNI failed to, since DiSNI tries only once. */
+  public static native int destroyQpAgain(long id) throws NativeCallException;
+
+  /** This process's RLIMIT_MEMLOCK in bytes, or {@link Long#MAX_VALUE} if it has none. */
+  public static native long memlockLimit();
+
   /** The address of a direct buffer's first byte. */
   public static native long addressOf(ByteBuffer buffer);
 
@@ -60,14 +79,13 @@ public final class NativeHelpers {
   /** Unlike DiSNI's, this id is not entered in a map that never forgets it. */
   public static native long createId(long eventChannel) throws NativeCallException;
 
-  public static native void bindAddress(long id, byte[] ip, int scope, int port)
-      throws NativeCallException;
+  public static native void bindAddress(long id, byte[] ip, int port) throws NativeCallException;
 
   public static native void resolveAddress(
-      long id, byte[] sourceIp, byte[] peerIp, int scope, int port, int timeoutMillis)
+      long id, byte[] sourceIp, byte[] peerIp, int port, int timeoutMillis)
       throws NativeCallException;
 
-  /** The context of the device that an id is bound to, or 0. */
+  /** The context of the device that an id is bound to, or 0. It lives while any such id does. */
   public static native long contextOf(long id);
 
   public static native int devicePortOf(long id);

@@ -83,6 +83,12 @@ public final class Endpoint implements AutoCloseable {
     return (int) transports.stream().filter(transport -> transport.kind() == Kind.VERBS).count();
   }
 
+  /** How many regions every device has room for. */
+  @Internal
+  public int maxRegions() {
+    return transports.stream().mapToInt(Transport::maxRegions).min().orElseThrow();
+  }
+
   /**
    * Allocates zeroed native memory and registers it. Closing the region frees it.
    *

@@ -40,6 +40,7 @@ public abstract class AbstractConnection implements Connection {
   private volatile @Nullable TransportException failure;
   private volatile boolean closing;
   private volatile int keyIndex;
+  private @Nullable Operation culprit;
   private boolean opened;
   private long lastUseNanos;
 
@@ -59,6 +60,14 @@ public abstract class AbstractConnection implements Connection {
 
   /** Frees the queue pair or socket. Afterwards nothing touches an operation's memory. */
   protected abstract void tearDown();
+
+  /**
+   * False while a device may still touch memory although {@link #tearDown} has run. Operations then
+   * stay unfinished, and {@link #checkDeadlines} tears down again.
+   */
+  protected boolean isTornDown() {
+    return true;
+  }
 
   /** Any thread. */
   protected long nanoTime() {
@@ -237,6 +246,11 @@ public abstract class AbstractConnection implements Connection {
    * times a second while operations are unfinished, and about once a second otherwise.
    */
   protected final void checkDeadlines() {
+    TransportException cause = failure;
+    if (cause != null && !isTornDown()) {
+      finishFailing(cause);
+      return;
+    }
     long now = nanoTime();
     Operation late = firstLate(started, now);
     boolean idle;
@@ -274,12 +288,21 @@ public abstract class AbstractConnection implements Connection {
       return;
     }
     failure = cause;
+    this.culprit = culprit;
+    finishFailing(cause);
+  }
+
+  private void finishFailing(TransportException cause) {
     LOG.guard(this::tearDown);
+    if (!isTornDown()) {
+      return;
+    }
     TransportException aftermath = aftermath();
     for (Operation next = takeUnfinished(); next != null; next = takeUnfinished()) {
       next.release();
       next.result.completeExceptionally(next == culprit ? cause : aftermath);
     }
+    culprit = null;
     if (opened) {
       tell(() -> handler.onClose(this, cause));
     }

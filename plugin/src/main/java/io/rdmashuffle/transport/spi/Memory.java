@@ -6,11 +6,14 @@ import java.lang.reflect.Method;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** The bytes behind a region: a direct buffer, or part of a file. Thread-safe until closed. */
 public final class Memory {
   private static final Log LOG = Log.of(Memory.class);
+  private static final Set<Memory> ABANDONED = ConcurrentHashMap.newKeySet();
 
   private final int length;
   private final @Nullable ByteBuffer buffer;
@@ -101,9 +104,14 @@ public final class Memory {
     return buffer == null ? 0 : buffer.alignmentOffset(0, unit);
   }
 
+  /** Keeps the bytes in place for good, because a device would not let go of them. */
+  public void abandon() {
+    ABANDONED.add(this);
+  }
+
   /** Frees at once what this object allocated, mapped or opened. Called once. */
   public void close() {
-    if (buffer != null && ownsBuffer) {
+    if (buffer != null && ownsBuffer && !ABANDONED.contains(this)) {
       free(buffer);
     }
     try {

@@ -18,6 +18,11 @@ public interface Transport {
   /** The local addresses to listen on and connect from: one for each rail. Never changes. */
   List<Link> links();
 
+  /** How many regions the device has room for, beside those of its connections. */
+  default int maxRegions() {
+    return Integer.MAX_VALUE;
+  }
+
   /** Makes the memory addressable from {@code iova} up. The caller keeps it alive until closed. */
   Registration register(Memory memory, long iova, Access access) throws IOException;
 

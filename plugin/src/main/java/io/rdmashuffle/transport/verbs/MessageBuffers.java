@@ -1,0 +1,79 @@
+package io.rdmashuffle.transport.verbs;
+
+import io.rdmashuffle.nativehelpers.NativeHelpers;
+import io.rdmashuffle.transport.Connection;
+import io.rdmashuffle.transport.spi.Memory;
+import io.rdmashuffle.transport.spi.Transport;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One queue pair's pinned buffers for messages. For the device's thread. A message on the wire:
+ *
+ * <pre>
+ * 0: length of the rest, big-endian | 4: bytes
+ * </pre>
+ */
+final class MessageBuffers implements AutoCloseable {
+  static final int RECEIVES = 6;
+  static final int SENDS = 2;
+  static final int BUFFER_BYTES = 2048;
+  static final int PREFIX_BYTES = Integer.BYTES;
+
+  private final Memory memory;
+  private final ByteBuffer bytes;
+  private final long address;
+  private final Transport.Registration registration;
+  private int nextSend;
+
+  MessageBuffers(ProtectionDomains domains, boolean outgoing) throws IOException {
+    int pageBytes = NativeHelpers.pageBytes();
+    int length = (RECEIVES + SENDS) * BUFFER_BYTES;
+    // Aligned, so that no more pages are pinned than needed.
+    memory = Memory.allocate(length + pageBytes);
+    bytes = memory.buffer().slice(-memory.offsetIn(pageBytes) & (pageBytes - 1), length);
+    address = NativeHelpers.addressOf(bytes);
+    try {
+      registration = domains.registerPrivate(outgoing, memory, bytes);
+    } catch (IOException e) {
+      memory.close();
+      throw e;
+    }
+  }
+
+  int lkey() {
+    return registration.lkey();
+  }
+
+  long receiveAddress(int buffer) {
+    return address + (long) buffer * BUFFER_BYTES;
+  }
+
+  /** Frames a message in the next send buffer, which must be free, and returns its address. */
+  long frame(byte[] message) {
+    int start = (RECEIVES + nextSend) * BUFFER_BYTES;
+    nextSend = (nextSend + 1) % SENDS;
+    bytes.putInt(start, message.length).put(start + PREFIX_BYTES, message);
+    return address + start;
+  }
+
+  /** A copy of a received message, or null if its prefix disagrees with what arrived. */
+  @Nullable ByteBuffer unframe(int buffer, int byteLength) {
+    int start = buffer * BUFFER_BYTES;
+    int length = byteLength - PREFIX_BYTES;
+    if (length < 0 || length > Connection.MAX_MESSAGE_BYTES || bytes.getInt(start) != length) {
+      return null;
+    }
+    byte[] message = new byte[length];
+    bytes.get(start + PREFIX_BYTES, message);
+    return ByteBuffer.wrap(message);
+  }
+
+  /** Called once. */
+  @Override
+  public void close() {
+    registration.close();
+    memory.close();
+  }
+}

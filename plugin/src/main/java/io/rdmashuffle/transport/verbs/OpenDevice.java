@@ -1,0 +1,132 @@
+package io.rdmashuffle.transport.verbs;
+
+import com.ibm.disni.verbs.IbvContext;
+import com.ibm.disni.verbs.impl.NatIbvContext;
+import io.rdmashuffle.nativehelpers.NativeCallException;
+import io.rdmashuffle.nativehelpers.NativeHelpers;
+import io.rdmashuffle.transport.TransportOptions;
+import io.rdmashuffle.transport.spi.Link;
+import io.rdmashuffle.transport.spi.Memory;
+import java.io.IOException;
+
+/** What one transport holds on its device. Only limits and domains are for other threads. */
+final class OpenDevice implements AutoCloseable {
+  /** Less than any use needs, and more than the 64 KiB that older systems allow by default. */
+  private static final int LEAST_PINNABLE_BYTES = 256 << 10;
+
+  private final Resources resources = new Resources();
+  private final Survey.Device limits;
+  private final TransportOptions options;
+  private final int maxMessageBytes;
+  private final EventChannel channel;
+  private final SharedContext context;
+  private final ProtectionDomains domains;
+  private final CompletionQueue completions;
+  private boolean closed;
+
+  OpenDevice(Survey.Device limits, Link link, TransportOptions options, SharedContext.Member member)
+      throws IOException {
+    this.limits = limits;
+    this.options = options;
+    maxMessageBytes =
+        limits.ports().stream()
+            .mapToInt(Survey.Port::maxMessageBytes)
+            .filter(bytes -> bytes > 0)
+            .min()
+            .orElse(Integer.MAX_VALUE);
+    try {
+      channel = resources.add(new EventChannel(), EventChannel::close);
+      // While this id is bound, librdmacm keeps the context, and tells us of the device's removal.
+      CmId anchor = resources.add(channel.createId(), CmId::close);
+      anchor.bind(link.ip(), 0);
+      if (anchor.context() == 0 || !NativeHelpers.deviceName(anchor.context()).equals(name())) {
+        throw new IOException(link + " has just moved to another device. Try again.");
+      }
+      context =
+          resources.add(SharedContext.join(anchor.context(), member), each -> each.leave(member));
+      // Ids whose queue pair could not be destroyed go once no region is left.
+      resources.add(
+          channel, each -> each.ids().forEach(id -> id.tellOwner(owner -> owner.tick(0))));
+      IbvContext verbs = new NatIbvContext(context.handle(), null);
+      domains = resources.add(new ProtectionDomains(verbs), ProtectionDomains::close);
+      requirePinnableMemory();
+      completions =
+          resources.add(new CompletionQueue(verbs, limits.maxCqe()), CompletionQueue::close);
+    } catch (IOException | RuntimeException | Error e) {
+      resources.close();
+      throw e;
+    }
+  }
+
+  /** By trying, since a privileged process is exempt from its limit. */
+  private void requirePinnableMemory() throws IOException {
+    Memory probe = Memory.allocate(LEAST_PINNABLE_BYTES);
+    try {
+      domains.registerPrivate(true, probe, probe.buffer()).close();
+    } catch (NativeCallException e) {
+      throw new IOException(
+          "%s cannot pin even %s KiB: %s"
+              .formatted(name(), LEAST_PINNABLE_BYTES >> 10, e.getMessage()),
+          e);
+    } finally {
+      probe.close();
+    }
+  }
+
+  String name() {
+    return limits.name();
+  }
+
+  int queueDepth() {
+    return Math.min(options.queueDepth(), limits.maxQpWr());
+  }
+
+  /** What we ask for. The peer's answer may lower it, and rdma_cm then applies that. */
+  int initiatorDepth() {
+    return Math.min(options.readDepth(), limits.maxInitiatorDepth());
+  }
+
+  int responderResources() {
+    return Math.min(options.readDepth(), limits.maxResponderResources());
+  }
+
+  int maxMessageBytes() {
+    return maxMessageBytes;
+  }
+
+  /** Each connection takes a region for its messages. */
+  int maxRegions() {
+    return limits.maxMr() - Math.min(limits.maxMr() / 2, options.maxAcceptedConnections());
+  }
+
+  EventChannel channel() {
+    return channel;
+  }
+
+  SharedContext context() {
+    return context;
+  }
+
+  long contextHandle() {
+    return context.handle();
+  }
+
+  ProtectionDomains domains() {
+    return domains;
+  }
+
+  CompletionQueue completions() {
+    return completions;
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  /** Call after aborting every id's owner. Closing twice is harmless. */
+  @Override
+  public void close() {
+    closed = true;
+    resources.close();
+  }
+}

@@ -1,0 +1,142 @@
+package io.rdmashuffle.transport.verbs;
+
+import com.ibm.disni.verbs.IbvContext;
+import com.ibm.disni.verbs.IbvMr;
+import com.ibm.disni.verbs.IbvPd;
+import com.ibm.disni.verbs.RdmaVerbs;
+import com.ibm.disni.verbs.impl.NatIbvMr;
+import com.ibm.disni.verbs.impl.NatIbvPd;
+import io.rdmashuffle.nativehelpers.NativeHelpers;
+import io.rdmashuffle.transport.Access;
+import io.rdmashuffle.transport.spi.Memory;
+import io.rdmashuffle.transport.spi.Transport;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+
+/**
+ * A device's two protection domains and their memory regions. Thread-safe, and registrations do not
+ * wait for each other.
+ *
+ * <p>The <em>outgoing</em> domain holds our own buffers and the queue pairs that we connected. The
+ * <em>accepted</em> one holds what peers may reach and the queue pairs that they connected.
+ */
+final class ProtectionDomains implements AutoCloseable {
+  private final Resources resources = new Resources();
+  private final RdmaVerbs verbs = RdmaVerbs.open();
+  private final IbvContext context;
+  private final IbvPd outgoing;
+  private final IbvPd accepted;
+  private final Set<MemoryRegion> regions = ConcurrentHashMap.newKeySet();
+
+  /** Shared by whoever uses a domain, and taken alone to free them. */
+  private final ReadWriteLock lifecycle = new ReentrantReadWriteLock();
+
+  private boolean closed;
+
+  ProtectionDomains(IbvContext context) throws IOException {
+    this.context = context;
+    try {
+      outgoing = resources.add(verbs.allocPd(context), verbs::deallocPd);
+      accepted = resources.add(verbs.allocPd(context), verbs::deallocPd);
+    } catch (IOException e) {
+      resources.close();
+      throw e;
+    }
+  }
+
+  IbvPd domain(boolean ofOutgoing) {
+    return ofOutgoing ? outgoing : accepted;
+  }
+
+  Transport.Registration register(Memory memory, long iova, Access access) throws IOException {
+    int flags =
+        switch (access) {
+          case LOCAL -> IbvMr.IBV_ACCESS_LOCAL_WRITE;
+          case REMOTE_READ -> IbvMr.IBV_ACCESS_REMOTE_READ;
+          case REMOTE_READ_WRITE ->
+              IbvMr.IBV_ACCESS_LOCAL_WRITE
+                  | IbvMr.IBV_ACCESS_REMOTE_READ
+                  | IbvMr.IBV_ACCESS_REMOTE_WRITE;
+        };
+    return register(domain(access == Access.LOCAL), memory, memory.buffer(), iova, flags);
+  }
+
+  /** Registers part of the memory at its own address, and for no peer to reach. */
+  Transport.Registration registerPrivate(boolean ofOutgoing, Memory memory, ByteBuffer part)
+      throws IOException {
+    long address = NativeHelpers.addressOf(part);
+    return register(domain(ofOutgoing), memory, part, address, IbvMr.IBV_ACCESS_LOCAL_WRITE);
+  }
+
+  private MemoryRegion register(IbvPd pd, Memory memory, ByteBuffer part, long iova, int flags)
+      throws IOException {
+    lifecycle.readLock().lock();
+    try {
+      if (closed) {
+        throw new IOException("The RDMA device is closed");
+      }
+      int[] keys = new int[2];
+      long address = NativeHelpers.addressOf(part);
+      int length = part.capacity();
+      long handle =
+          NativeHelpers.registerMemory(
+              ((NatIbvPd) pd).getObjId(), address, length, iova, flags, keys);
+      IbvMr mr = new NatIbvMr(handle, context, address, length, flags, keys[0], keys[1], 0);
+      MemoryRegion region = new MemoryRegion(mr, memory);
+      regions.add(region);
+      return region;
+    } finally {
+      lifecycle.readLock().unlock();
+    }
+  }
+
+  /** Deregisters what is left, too. */
+  @Override
+  public void close() {
+    lifecycle.writeLock().lock();
+    try {
+      closed = true;
+      regions.forEach(MemoryRegion::close);
+      resources.close();
+    } finally {
+      lifecycle.writeLock().unlock();
+    }
+  }
+
+  private final class MemoryRegion implements Transport.Registration {
+    private final IbvMr mr;
+    private final Memory memory;
+
+    MemoryRegion(IbvMr mr, Memory memory) {
+      this.mr = mr;
+      this.memory = memory;
+    }
+
+    @Override
+    public int lkey() {
+      return mr.getLkey();
+    }
+
+    @Override
+    public int rkey() {
+      return mr.getRkey();
+    }
+
+    @Override
+    public void close() {
+      lifecycle.readLock().lock();
+      try {
+        if (regions.remove(this)
+            && !Resources.release(mr, each -> verbs.deregMr(each).execute().free())) {
+          memory.abandon();
+        }
+      } finally {
+        lifecycle.readLock().unlock();
+      }
+    }
+  }
+}

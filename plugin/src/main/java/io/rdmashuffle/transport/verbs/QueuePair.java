@@ -1,0 +1,149 @@
+package io.rdmashuffle.transport.verbs;
+
+import com.ibm.disni.verbs.IbvQP;
+import com.ibm.disni.verbs.IbvQPInitAttr;
+import com.ibm.disni.verbs.IbvRecvWR;
+import com.ibm.disni.verbs.IbvSge;
+import com.ibm.disni.verbs.RdmaCm;
+import com.ibm.disni.verbs.SVCPostRecv;
+import com.ibm.disni.verbs.impl.NatIbvQP;
+import io.rdmashuffle.nativehelpers.NativeCallException;
+import io.rdmashuffle.nativehelpers.NativeHelpers;
+import io.rdmashuffle.transport.TransportException;
+import io.rdmashuffle.transport.TransportException.Reason;
+import io.rdmashuffle.transport.spi.Log;
+import java.io.IOException;
+import java.util.List;
+
+/** A queue pair with its message buffers and posted receives. For the device's thread. */
+final class QueuePair {
+  private static final Log LOG = Log.of(QueuePair.class);
+
+  /** 0.64 ms. rdma_cm leaves 0, which makes a sender wait 655 ms for a receive. */
+  private static final int MIN_RNR_TIMER = 12;
+
+  /** Its messages and one keep-alive. */
+  private static final int ACCEPTED_QUEUE_DEPTH = MessageBuffers.SENDS + 1;
+
+  private final Resources resources = new Resources();
+  private final SVCPostRecv[] receives = new SVCPostRecv[MessageBuffers.RECEIVES];
+  private final CmId id;
+  private final int serial;
+  private final MessageBuffers buffers;
+  private final IbvQP qp;
+  private final int qpNum;
+  private final SendQueue sendQueue;
+  private boolean destroyed;
+
+  /** The id stays the caller's, to be closed after {@link #destroy} has succeeded. */
+  QueuePair(OpenDevice device, CmId id, boolean outgoing) throws IOException {
+    this.id = id;
+    CompletionQueue completions = device.completions();
+    if (completions.receiveSlots().free() < receives.length) {
+      throw new TransportException(
+          Reason.BUSY,
+          device.name() + " has as many connections as its completion queue can serve.");
+    }
+    serial = completions.nextSerial();
+    int depth = outgoing ? device.queueDepth() : ACCEPTED_QUEUE_DEPTH;
+    try {
+      buffers =
+          resources.add(new MessageBuffers(device.domains(), outgoing), MessageBuffers::close);
+      qp =
+          RdmaCm.open()
+              .createQP(
+                  id.disni(), device.domains().domain(outgoing), attributes(completions, depth));
+    } catch (IOException | RuntimeException | Error e) {
+      resources.close();
+      throw e;
+    }
+    qpNum = qp.getQp_num();
+    sendQueue =
+        resources.add(new SendQueue(qp, serial, depth, completions.sendSlots()), SendQueue::close);
+    completions.receiveSlots().take(receives.length);
+    resources.add(completions.receiveSlots(), slots -> slots.retire(receives.length));
+  }
+
+  private static IbvQPInitAttr attributes(CompletionQueue completions, int depth) {
+    IbvQPInitAttr attributes = new IbvQPInitAttr();
+    attributes.setQp_type(IbvQP.IBV_QPT_RC);
+    attributes.setSend_cq(completions.disni());
+    attributes.setRecv_cq(completions.disni());
+    attributes.cap().setMax_send_wr(depth);
+    attributes.cap().setMax_recv_wr(MessageBuffers.RECEIVES);
+    return attributes;
+  }
+
+  /** Call once, before connecting or accepting. */
+  void postReceives() throws IOException {
+    for (int buffer = 0; buffer < receives.length; buffer++) {
+      IbvSge sge = new IbvSge();
+      sge.setAddr(buffers.receiveAddress(buffer));
+      sge.setLength(MessageBuffers.BUFFER_BYTES);
+      sge.setLkey(buffers.lkey());
+      IbvRecvWR request = new IbvRecvWR();
+      request.setWr_id(WorkRequestId.ofReceive(serial, buffer));
+      request.setSg_list(SendQueue.listOf(sge));
+      request.setNum_sge(1);
+      receives[buffer] = resources.add(qp.postRecv(List.of(request), null), SVCPostRecv::free);
+      receives[buffer].execute();
+    }
+  }
+
+  void repostReceive(int buffer) throws IOException {
+    receives[buffer].execute();
+  }
+
+  /** Call once it is ready to send. A device that refuses only makes bursts of messages slower. */
+  void shortenRnrTimer() {
+    try {
+      NativeHelpers.setMinRnrTimer(handle(), MIN_RNR_TIMER);
+    } catch (NativeCallException e) {
+      LOG.warn("rnr", "Bursts of messages may be slow: " + e.getMessage());
+    }
+  }
+
+  long handle() {
+    if (!qp.isOpen()) {
+      throw new IllegalStateException("The queue pair is destroyed");
+    }
+    return ((NatIbvQP) qp).getObjId();
+  }
+
+  int serial() {
+    return serial;
+  }
+
+  int qpNum() {
+    return qpNum;
+  }
+
+  MessageBuffers buffers() {
+    return buffers;
+  }
+
+  SendQueue sendQueue() {
+    return sendQueue;
+  }
+
+  /**
+   * Tells the peer, and frees everything. Returns false if the device refused: it may then still
+   * write to memory, so nothing is freed, and the caller tries again later.
+   */
+  boolean destroy() {
+    if (!destroyed && Resources.release(id, this::destroyOn)) {
+      destroyed = true;
+      resources.close();
+    }
+    return destroyed;
+  }
+
+  private void destroyOn(CmId owner) throws IOException {
+    if (qp.isOpen()) {
+      RdmaCm.open().disconnect(owner.disni());
+      RdmaCm.open().destroyQP(owner.disni());
+    } else {
+      NativeHelpers.destroyQpAgain(owner.handle());
+    }
+  }
+}

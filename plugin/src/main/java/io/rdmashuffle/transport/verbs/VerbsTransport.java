@@ -1,0 +1,298 @@
+package io.rdmashuffle.transport.verbs;
+
+import io.rdmashuffle.nativehelpers.NativeCallException;
+import io.rdmashuffle.nativehelpers.NativeHelpers;
+import io.rdmashuffle.transport.Access;
+import io.rdmashuffle.transport.Connection;
+import io.rdmashuffle.transport.ConnectionHandler;
+import io.rdmashuffle.transport.Kind;
+import io.rdmashuffle.transport.Token;
+import io.rdmashuffle.transport.TransportException;
+import io.rdmashuffle.transport.TransportException.Reason;
+import io.rdmashuffle.transport.TransportOptions;
+import io.rdmashuffle.transport.spi.Link;
+import io.rdmashuffle.transport.spi.Log;
+import io.rdmashuffle.transport.spi.Memory;
+import io.rdmashuffle.transport.spi.Transport;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One RDMA device. Its thread owns every id and queue pair; memory is registered on the caller's.
+ * When the device fails or is removed, all that it held is released, and later calls say why.
+ */
+final class VerbsTransport implements Transport, ProgressLoop.Work, SharedContext.Member {
+  private static final Log LOG = Log.of(VerbsTransport.class);
+  private static final int COMPLETION_READY = 1;
+  private static final int CM_READY = 2;
+  private static final int ASYNC_READY = 4;
+  private static final String CLOSED = "the endpoint closed";
+
+  private final List<Link> links;
+  private final TransportOptions options;
+  private final Patience patience;
+  private final ProgressLoop loop;
+  private final OpenDevice device;
+  private volatile @Nullable String deviceFailure;
+  private boolean disconnected;
+  private int accepted;
+
+  VerbsTransport(
+      Survey.Device limits, List<Link> links, TransportOptions options, Patience patience)
+      throws IOException {
+    this.links = List.copyOf(links);
+    this.options = options;
+    this.patience = patience;
+    loop = new ProgressLoop(limits.name(), this);
+    device = new OpenDevice(limits, links.get(0), options, this);
+    try {
+      loop.start(
+          device.completions().fd(),
+          device.channel().fd(),
+          NativeHelpers.asyncEventFd(device.contextHandle()));
+    } catch (IOException e) {
+      device.close();
+      throw e;
+    }
+  }
+
+  @Override
+  public Kind kind() {
+    return Kind.VERBS;
+  }
+
+  @Override
+  public List<Link> links() {
+    return links;
+  }
+
+  @Override
+  public int maxRegions() {
+    return device.maxRegions();
+  }
+
+  @Override
+  public Registration register(Memory memory, long iova, Access access) throws IOException {
+    requireDevice();
+    return device.domains().register(memory, iova, access);
+  }
+
+  @Override
+  public Listening listen(Link link, int port, int keyIndex, Token token, ConnectionHandler handler)
+      throws IOException {
+    CompletableFuture<Listening> result = new CompletableFuture<>();
+    loop.runAndWait(
+        () -> {
+          try {
+            requireUsable();
+            Listening listener = new VerbsListener(this, link, port, keyIndex, token, handler);
+            if (!result.complete(listener)) {
+              listener.close();
+            }
+          } catch (IOException e) {
+            result.completeExceptionally(e);
+          }
+        });
+    result.completeExceptionally(new IOException("Cannot listen on " + link + ": " + CLOSED));
+    try {
+      return result.join();
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof IOException cause ? cause : new IOException(e);
+    }
+  }
+
+  @Override
+  public CompletableFuture<Connection> connect(
+      Link source,
+      InetSocketAddress peer,
+      Token token,
+      ConnectionHandler handler,
+      long deadlineNanos) {
+    ConnectAttempt attempt = new ConnectAttempt(this, source, peer, token, handler, deadlineNanos);
+    if (!loop.offer(attempt::start)) {
+      attempt.abort(Reason.CLOSED, CLOSED);
+    }
+    return attempt.result();
+  }
+
+  @Override
+  public void disconnectAll() {
+    loop.runAndWait(() -> abortAll(Reason.CLOSED, CLOSED));
+  }
+
+  @Override
+  public void close() {
+    loop.stop();
+  }
+
+  TransportOptions options() {
+    return options;
+  }
+
+  Patience patience() {
+    return patience;
+  }
+
+  ProgressLoop loop() {
+    return loop;
+  }
+
+  OpenDevice device() {
+    return device;
+  }
+
+  private void requireDevice() throws TransportException {
+    String failure = deviceFailure;
+    if (failure != null) {
+      throw new TransportException(Reason.LOCAL, failure);
+    }
+  }
+
+  @Override
+  public void onPortDown(int port) {
+    loop.execute(() -> failPort(port));
+  }
+
+  @Override
+  public void onCompletionQueueError(long cqHandle) {
+    loop.execute(
+        () -> {
+          if (cqHandle == device.completions().handle()) {
+            failDevice("broke its completion queue");
+          }
+        });
+  }
+
+  @Override
+  public void onDeviceFailure(String message) {
+    loop.execute(() -> failDevice(message));
+  }
+
+  // The rest is for the device's thread.
+
+  void requireUsable() throws TransportException {
+    requireDevice();
+    if (disconnected) {
+      throw new TransportException(Reason.CLOSED, "The endpoint is closed");
+    }
+  }
+
+  boolean canAccept() {
+    return accepted < options.maxAcceptedConnections();
+  }
+
+  void countAccepted(int change) {
+    accepted += change;
+  }
+
+  void drainCompletions() {
+    try {
+      if (!device.isClosed()) {
+        device.completions().drain();
+      }
+    } catch (IOException e) {
+      onDeviceFailure("failed (" + e.getMessage() + ")");
+    }
+  }
+
+  @Override
+  public boolean poll() {
+    try {
+      return !device.isClosed() && device.completions().poll() > 0;
+    } catch (IOException e) {
+      failDevice("failed (" + e.getMessage() + ")");
+      return false;
+    }
+  }
+
+  @Override
+  public boolean isInFlight() {
+    return !device.isClosed() && device.completions().sendSlots().anyTaken();
+  }
+
+  @Override
+  public boolean prepareToSleep() {
+    try {
+      return device.isClosed() || device.completions().arm();
+    } catch (IOException e) {
+      failDevice("failed (" + e.getMessage() + ")");
+      return false;
+    }
+  }
+
+  @Override
+  public void onReadable(int ready) throws IOException {
+    if ((ready & COMPLETION_READY) != 0) {
+      device.completions().takeEvent();
+    }
+    if ((ready & ASYNC_READY) != 0) {
+      device.context().dispatchEvents();
+    }
+    if ((ready & CM_READY) != 0 && !device.channel().dispatch()) {
+      device.context().markRemoved();
+      failDevice("was removed");
+    }
+  }
+
+  @Override
+  public void tick(long nowNanos) {
+    // After a pause of the JVM, what has completed must not count as late.
+    drainCompletions();
+    for (CmId id : device.channel().ids()) {
+      LOG.guard(() -> id.tellOwner(owner -> owner.tick(nowNanos)));
+    }
+  }
+
+  @Override
+  public void finish() {
+    abortAll(Reason.CLOSED, CLOSED);
+    device.close();
+  }
+
+  private void failPort(int port) {
+    if (device.isClosed()) {
+      return;
+    }
+    try {
+      // The event may be old: it waits in the shared context while no transport is open.
+      if (NativeHelpers.queryPort(device.contextHandle(), port)[0] != 0) {
+        return;
+      }
+    } catch (NativeCallException e) {
+      LOG.debug("Taking the port for down: " + e.getMessage());
+    }
+    String message = "port " + port + " of " + device.name() + " went down";
+    LOG.warn("port", "RDMA " + message + ". Check the cable and `ip link`.");
+    drainCompletions();
+    for (CmId id : device.channel().ids()) {
+      if (id.isOnPort(port)) {
+        LOG.guard(() -> id.tellOwner(owner -> owner.abort(Reason.UNREACHABLE, message)));
+      }
+    }
+  }
+
+  private void failDevice(String what) {
+    if (device.isClosed()) {
+      return;
+    }
+    String message =
+        "The RDMA device %s %s. See the kernel log (dmesg), and restart once it is back"
+            .formatted(device.name(), what);
+    deviceFailure = message;
+    LOG.warn("device", message);
+    abortAll(Reason.LOCAL, message);
+    loop.watch();
+    device.close();
+  }
+
+  private void abortAll(Reason reason, String message) {
+    disconnected = true;
+    for (CmId id : device.channel().ids()) {
+      LOG.guard(() -> id.tellOwner(owner -> owner.abort(reason, message)));
+    }
+  }
+}
