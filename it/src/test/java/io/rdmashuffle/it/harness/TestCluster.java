@@ -8,11 +8,14 @@ import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.commons.io.FileUtils;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -34,6 +37,8 @@ import org.apache.spark.sql.SparkSession;
  */
 public final class TestCluster implements AutoCloseable {
   private static final long EXIT_SECONDS = 60;
+  private static final Duration START_DEADLINE = Duration.ofMinutes(5);
+  private static final Duration PAUSE = Duration.ofMillis(100);
 
   private final JavaSparkContext context;
   private final String applicationId;
@@ -105,8 +110,7 @@ public final class TestCluster implements AutoCloseable {
   /** What each executor has logged so far, dead ones included. Also works after closing. */
   public Map<String, String> executorLogs() {
     Map<String, String> logs = new TreeMap<>();
-    for (File directory :
-        Objects.requireNonNullElse(logDirectory.toFile().listFiles(), new File[0])) {
+    for (File directory : executorDirectories()) {
       Path path = directory.toPath();
       logs.put(directory.getName(), read(path.resolve("stderr")) + read(path.resolve("stdout")));
     }
@@ -129,6 +133,24 @@ public final class TestCluster implements AutoCloseable {
       }
       keepLogs();
     }
+  }
+
+  /** Spark's master can replace failing executors without end, so the first death is final here. */
+  private void awaitExecutors(int count) {
+    long start = System.nanoTime();
+    while (Executors.live(context).size() < count) {
+      if (executorDirectories().length > count || context.sc().isStopped()) {
+        throw new IllegalStateException("An executor died while starting");
+      }
+      if (System.nanoTime() - start > START_DEADLINE.toNanos()) {
+        throw new IllegalStateException("Executors did not register within " + START_DEADLINE);
+      }
+      LockSupport.parkNanos(PAUSE.toNanos());
+    }
+  }
+
+  private File[] executorDirectories() {
+    return Objects.requireNonNullElse(logDirectory.toFile().listFiles(), new File[0]);
   }
 
   private Map<String, ProcessHandle> executorProcesses() {
@@ -220,14 +242,18 @@ public final class TestCluster implements AutoCloseable {
           .forEach((name, value) -> full.setIfMissing("spark.executorEnv." + name, value));
       TestCluster cluster = new TestCluster(full, home);
       try {
-        Executors.await(cluster.context, executors);
+        cluster.awaitExecutors(executors);
         return cluster;
       } catch (RuntimeException e) {
         cluster.close();
-        String first = cluster.executorLogs().getOrDefault("0", "(none)");
+        // Those that were still alive have been stopped, perhaps before they logged anything.
+        String longest =
+            cluster.executorLogs().values().stream()
+                .max(Comparator.comparingInt(String::length))
+                .orElse("(none)");
         throw new IllegalStateException(
-            "The cluster did not start. Logs are in %s; the first executor's is:%n%s"
-                .formatted(cluster.logDirectory, first),
+            "The cluster did not start. Logs are in %s; the longest is:%n%s"
+                .formatted(cluster.logDirectory, longest),
             e);
       }
     }
