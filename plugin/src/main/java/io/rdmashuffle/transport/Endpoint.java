@@ -219,6 +219,12 @@ public final class Endpoint implements AutoCloseable {
     }
   }
 
+  /** How many keys each region has. */
+  @Internal
+  public int keyCount() {
+    return transports.size();
+  }
+
   @Internal
   public Scheduler scheduler() {
     return scheduler;

@@ -1,0 +1,91 @@
+package io.rdmashuffle.fetch;
+
+import java.util.ArrayDeque;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+
+/** All peers, and the caps on how many are connected and how many connect at once. */
+final class Peers {
+  /** Executors come and go under dynamic allocation, and nothing says when. */
+  private static final int MAX_REMEMBERED = 16384;
+
+  private record Waiter(Peer peer, CompletableFuture<Void> admitted) {}
+
+  private final Context context;
+  private final Gate connects;
+  private final Map<PeerId, Peer> known = new LinkedHashMap<>(16, 0.75f, true);
+
+  /** The peers that may hold a session, the one that a fetch named longest ago first. */
+  private final Set<Peer> seated = new LinkedHashSet<>();
+
+  private final ArrayDeque<Waiter> waiting = new ArrayDeque<>();
+  private boolean closed;
+
+  Peers(Context context) {
+    this.context = context;
+    this.connects = new Gate(context.serial(), context.options().maxConcurrentConnects());
+  }
+
+  Peer get(PeerId id) {
+    Peer peer = known.computeIfAbsent(id, unused -> new Peer(id, context, this));
+    if (seated.remove(peer)) {
+      seated.add(peer);
+    }
+    if (known.size() > MAX_REMEMBERED) {
+      known.remove(known.keySet().iterator().next());
+    }
+    return peer;
+  }
+
+  /** Runs a peer's attempt to connect once both caps allow it. */
+  CompletableFuture<Session> admit(Peer peer, Supplier<CompletableFuture<Session>> attempt) {
+    CompletableFuture<Void> admitted = new CompletableFuture<>();
+    if (seated.contains(peer)) {
+      admitted.complete(null);
+    } else {
+      waiting.add(new Waiter(peer, admitted));
+      admitWaiting();
+    }
+    return admitted.thenCompose(unused -> connects.pass(attempt));
+  }
+
+  /** Call when a peer may have become idle. */
+  void admitWaiting() {
+    while (!waiting.isEmpty() && (seated.size() < context.options().maxPeers() || unseatOne())) {
+      Waiter next = waiting.remove();
+      seated.add(next.peer);
+      context.serial().execute(() -> next.admitted.complete(null));
+    }
+  }
+
+  private boolean unseatOne() {
+    for (Iterator<Peer> each = seated.iterator(); each.hasNext(); ) {
+      Peer peer = each.next();
+      if (peer.isIdle()) {
+        each.remove();
+        peer.disconnect();
+        return true;
+      }
+    }
+    return false;
+  }
+
+  List<PeerStatus> statuses() {
+    return known.values().stream().map(Peer::status).toList();
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  void close() {
+    closed = true;
+    seated.forEach(Peer::disconnect);
+  }
+}

@@ -1,0 +1,48 @@
+package io.rdmashuffle.protocol;
+
+import io.rdmashuffle.transport.Address;
+import io.rdmashuffle.transport.RemoteRegion;
+import io.rdmashuffle.transport.Token;
+import java.util.List;
+
+/** What an executor publishes once, through Spark's block manager, for its reducers. */
+public sealed interface EndpointRecord {
+  /** Covers this record, the directory and the staging messages. */
+  int VERSION = 1;
+
+  String executorId();
+
+  /**
+   * An executor that listens.
+   *
+   * @param nonce differs between any two starts
+   * @param queueDepth the work requests that its queue pairs hold
+   * @param windowBytes the most that it stages at once
+   * @param directory the root of its directory
+   */
+  record Serving(
+      String executorId,
+      long nonce,
+      Token token,
+      List<Address> addresses,
+      int queueDepth,
+      int windowBytes,
+      RemoteRegion directory)
+      implements EndpointRecord {
+    /** A smaller window would let a peer make us plan a request for every few bytes. */
+    public static final int MIN_WINDOW_BYTES = 4096;
+
+    public Serving {
+      addresses = List.copyOf(addresses);
+      if (addresses.isEmpty() || queueDepth < 1 || windowBytes < MIN_WINDOW_BYTES) {
+        throw new IllegalArgumentException("no address, no queue or no window");
+      }
+      if (directory.length() != new DirectoryLayout(directory.keyCount()).rootBytes()) {
+        throw new IllegalArgumentException("a directory of " + directory.length() + " bytes");
+      }
+    }
+  }
+
+  /** An executor that has no transport, and why. */
+  record Absent(String executorId, String reason) implements EndpointRecord {}
+}

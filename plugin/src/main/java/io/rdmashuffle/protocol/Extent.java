@@ -1,0 +1,18 @@
+package io.rdmashuffle.protocol;
+
+/**
+ * Where a block lies in its map output's data file.
+ *
+ * @param generation tells this commit of the output from others with the same map id
+ * @param checksum the low 32 bits of Spark's, which has no more
+ */
+public record Extent(int generation, long offset, long length, boolean hasChecksum, int checksum) {
+  /** Stands for a block that the owner does not have. Spark never asks for an empty one. */
+  public static final Extent MISSING = new Extent(0, 0, 0, false, 0);
+
+  public Extent {
+    if (offset < 0 || length < 0 || offset + length < 0) {
+      throw new IllegalArgumentException(length + " bytes at offset " + offset);
+    }
+  }
+}

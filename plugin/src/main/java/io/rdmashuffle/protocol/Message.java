@@ -1,0 +1,52 @@
+package io.rdmashuffle.protocol;
+
+import io.rdmashuffle.transport.RemoteRegion;
+import java.util.List;
+
+/**
+ * The messages of the staged path. A reducer asks where blocks lie, then for their bytes, READs the
+ * window that the owner leased to it, and releases the lease. {@link Messages} encodes them.
+ */
+public sealed interface Message {
+  /** The most items in one message. */
+  int MAX_ITEMS = 80;
+
+  /** The reducer's number for a request, which the answer repeats; in a release, the lease's. */
+  long id();
+
+  /** A block of the shuffle that a message names. */
+  record BlockName(long mapId, int partition) {
+    public BlockName {
+      if (partition < 0 || partition == Integer.MAX_VALUE) {
+        throw new IllegalArgumentException("partition " + partition);
+      }
+    }
+  }
+
+  /** Bytes of one commit of a map output. */
+  record Range(long mapId, int generation, long offset, int length) {
+    public Range {
+      if (offset < 0 || length < 1 || offset + length < 0) {
+        throw new IllegalArgumentException(length + " bytes at offset " + offset);
+      }
+    }
+  }
+
+  /** Asks where blocks lie. */
+  record Locate(long id, int shuffleId, List<BlockName> blocks) implements Message {}
+
+  /** Answers {@link Locate}, block by block. */
+  record Located(long id, List<Extent> extents) implements Message {}
+
+  /** Asks for ranges to be copied, one after the other, into a window. */
+  record Stage(long id, int shuffleId, List<Range> ranges) implements Message {}
+
+  /** Answers {@link Stage}. The window's keys stop working when the lease expires. */
+  record Staged(long id, long leaseId, RemoteRegion window) implements Message {}
+
+  /** Gives a window back. */
+  record Release(long id) implements Message {}
+
+  /** Answers any request that is not served: for now if the owner is busy, else for good. */
+  record Refused(long id, boolean busy) implements Message {}
+}
