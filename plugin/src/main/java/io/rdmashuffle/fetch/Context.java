@@ -33,7 +33,8 @@ record Context(
         () ->
             future.completeExceptionally(
                 new TimeoutException(what + " took over " + timeout.toMillis() + " ms"));
-    Runnable cancel = endpoint.scheduler().schedule(() -> serial.execute(expire), timeout.toNanos());
+    Runnable cancel =
+        endpoint.scheduler().schedule(() -> serial.execute(expire), timeout.toNanos());
     return future.whenComplete((value, thrown) -> cancel.run());
   }
 }

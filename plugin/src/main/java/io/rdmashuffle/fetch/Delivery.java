@@ -21,12 +21,13 @@ public final class Delivery implements Result, AutoCloseable {
   private final @Nullable Kind kind;
   private final Payload payload;
   private final boolean spilled;
+  private final long transferNanos;
   private final long bytes;
   private boolean closed;
 
   /** Blocks on this host. */
   public Delivery(PeerId peer, List<Block> blocks, Payload payload) {
-    this(peer, blocks, BlockPath.LOCAL, null, payload, false);
+    this(peer, blocks, BlockPath.LOCAL, null, payload, false, 0);
   }
 
   Delivery(
@@ -35,13 +36,15 @@ public final class Delivery implements Result, AutoCloseable {
       BlockPath path,
       @Nullable Kind kind,
       Payload payload,
-      boolean spilled) {
+      boolean spilled,
+      long transferNanos) {
     this.peer = peer;
     this.blocks = blocks;
     this.path = path;
     this.kind = kind;
     this.payload = payload;
     this.spilled = spilled;
+    this.transferNanos = transferNanos;
     long sum = 0;
     for (Block block : blocks) {
       sum += block.length();
@@ -70,6 +73,11 @@ public final class Delivery implements Result, AutoCloseable {
   /** Whether the blocks went through a temporary file. */
   public boolean isSpilled() {
     return spilled;
+  }
+
+  /** How long the blocks took to arrive. */
+  public long transferNanos() {
+    return transferNanos;
   }
 
   /** The block that holds the byte at this offset, or else the last one. */

@@ -29,7 +29,8 @@ final class DirectoryReader {
   private final Context context;
   private final Lru<ShuffleKey, Listing> listings = new Lru<>(MAX_CACHED_OUTPUTS);
   private final Map<ShuffleKey, CompletableFuture<Listing>> refreshing = new HashMap<>();
-  private final Lru<BandKey, CompletableFuture<ByteBuffer>> bands = new Lru<>(MAX_CACHED_BAND_BYTES);
+  private final Lru<BandKey, CompletableFuture<ByteBuffer>> bands =
+      new Lru<>(MAX_CACHED_BAND_BYTES);
 
   DirectoryReader(Context context) {
     this.context = context;

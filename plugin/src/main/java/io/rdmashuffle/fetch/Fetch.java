@@ -3,16 +3,14 @@ package io.rdmashuffle.fetch;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One task's fetch of remote blocks, as that task sees it. One thread takes results, and closes each
- * delivery before it takes the next. Any thread may close the fetch.
+ * One task's fetch of remote blocks, as that task sees it. One thread takes results, and closes
+ * each delivery before it takes the next. Any thread may close the fetch.
  */
 public final class Fetch implements AutoCloseable {
   /** Every step has its own deadline, so only a defect or a hung disk lets this many pass. */
@@ -139,7 +137,8 @@ public final class Fetch implements AutoCloseable {
     context.serial().execute(pipeline::close);
     Unavailable why =
         new Unavailable(
-            Cause.READ_FAILED, "A fetch made no progress. Check this executor's disks and its log.");
+            Cause.READ_FAILED,
+            "A fetch made no progress. Check this executor's disks and its log.");
     requested.forEach(
         (id, blocks) -> {
           List<Block> rest = blocks.stream().filter(block -> !block.settled).toList();
@@ -156,7 +155,7 @@ public final class Fetch implements AutoCloseable {
     if (!(result instanceof Delivery delivery)) {
       for (Block block : result.blocks()) {
         if (block.mismatched) {
-          return damaged(result, block, "and could not be read again");
+          return Result.Damaged.of(result, block, "and could not be read again");
         }
       }
       return result;
@@ -173,21 +172,12 @@ public final class Fetch implements AutoCloseable {
     }
     delivery.close();
     if (bad.mismatched) {
-      return damaged(delivery, bad, "twice");
+      return Result.Damaged.of(delivery, bad, "twice");
     }
     bad.mismatched = true;
     context.stats().add(FetchStats.Event.RETRIES, delivery.blocks().size());
     context.serial().execute(() -> pipeline.locate(peers.get(delivery.peer()), delivery.blocks()));
     return null;
-  }
-
-  private static Result damaged(Result result, Block bad, String how) {
-    List<Block> badFirst = new ArrayList<>(result.blocks());
-    Collections.swap(badFirst, 0, badFirst.indexOf(bad));
-    String message =
-        "The bytes of %s from %s differed from Spark's checksum %s. Check that host's disks and memory."
-            .formatted(bad, result.peer(), how);
-    return new Result.Damaged(result.peer(), badFirst, message);
   }
 
   private Result settle(Result result) {

@@ -51,7 +51,9 @@ final class Listing {
     this.partitions = partitions;
   }
 
-  /** Call for the newest tile first. A READ that raced a new commit may show both: the later wins. */
+  /**
+   * Call for the newest tile first. A READ that raced a new commit may show both: the later wins.
+   */
   void add(Tile tile, List<Part> parts) {
     Map<Long, Output> inTile = new HashMap<>();
     for (Part part : parts) {

@@ -28,6 +28,7 @@ final class Load {
   final List<Block> blocks;
   final Store store;
   final BlockPath path;
+  final long startNanos;
 
   private final Context context;
   private final int shuffleId;
@@ -51,6 +52,7 @@ final class Load {
     this.blocks = blocks;
     this.store = store;
     this.wanted = wanted;
+    this.startNanos = context.nanoTime();
     this.path = blocks.get(0).source == null ? BlockPath.STAGED : BlockPath.DIRECT;
   }
 

@@ -35,7 +35,8 @@ final class Locator {
             located -> {
               List<Extent> extents = located.extents();
               for (int i = 0; i < blocks.size(); i++) {
-                blocks.get(i).extent = extents.size() == blocks.size() ? extents.get(i) : Extent.MISSING;
+                blocks.get(i).extent =
+                    extents.size() == blocks.size() ? extents.get(i) : Extent.MISSING;
               }
             });
   }

@@ -124,7 +124,14 @@ final class Pipeline {
     }
     Payload payload = load.store.payload(() -> context.serial().execute(() -> free(load)));
     results.accept(
-        new Delivery(load.peer.id, load.blocks, load.path, kind, payload, load.store.isFile()));
+        new Delivery(
+            load.peer.id,
+            load.blocks,
+            load.path,
+            kind,
+            payload,
+            load.store.isFile(),
+            context.nanoTime() - load.startNanos));
   }
 
   private void free(Load load) {

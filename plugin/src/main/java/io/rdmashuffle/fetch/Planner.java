@@ -70,7 +70,8 @@ final class Planner {
     if (staged) {
       pieceBytes = Math.min(pieceBytes, run.peer.windowBytes());
     }
-    int most = Math.min(run.blocks.size(), run.next + (staged ? Message.MAX_ITEMS : MAX_BLOCKS_PER_CHAIN));
+    int most =
+        Math.min(run.blocks.size(), run.next + (staged ? Message.MAX_ITEMS : MAX_BLOCKS_PER_CHAIN));
     long limit = Math.min(pieceBytes, context.options().maxInMemoryBytes());
     long bytes = first.length();
     int end = run.next + 1;

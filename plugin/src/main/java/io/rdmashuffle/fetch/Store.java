@@ -136,7 +136,8 @@ abstract class Store {
     CompletableFuture<?> fill(int piece, Function<Buffer, CompletableFuture<?>> read) {
       return context
           .pool()
-          .withTransit(lengthOf(piece), buffer -> read.apply(buffer).thenRun(() -> keep(piece, buffer)));
+          .withTransit(
+              lengthOf(piece), buffer -> read.apply(buffer).thenRun(() -> keep(piece, buffer)));
     }
 
     private void keep(int piece, Buffer buffer) {
@@ -169,7 +170,8 @@ abstract class Store {
       return context
           .pool()
           .withTransit(
-              lengthOf(piece), buffer -> read.apply(buffer).thenCompose(done -> keep(piece, buffer)));
+              lengthOf(piece),
+              buffer -> read.apply(buffer).thenCompose(done -> keep(piece, buffer)));
     }
 
     private CompletableFuture<Void> keep(int piece, Buffer buffer) {

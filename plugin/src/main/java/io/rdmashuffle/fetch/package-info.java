@@ -1,4 +1,7 @@
-/** Internal: the reducer. It starts no threads. Its state belongs to one serial executor, unless a class says otherwise. */
+/**
+ * Internal: the reducer. It starts no threads. Its state belongs to one serial executor, unless a
+ * class says otherwise.
+ */
 @NullMarked
 package io.rdmashuffle.fetch;
 

@@ -15,7 +15,9 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
-/** An open map output, with all or part of its index in memory. Thread-safe; each user closes it. */
+/**
+ * An open map output, with all or part of its index in memory. Thread-safe; each user closes it.
+ */
 public final class MapOutput implements AutoCloseable {
   private static final Log LOG = Log.of(MapOutput.class);
 
@@ -40,7 +42,8 @@ public final class MapOutput implements AutoCloseable {
     try (SharedFile index = new SharedFile(paths.index())) {
       long entries = index.size() / Long.BYTES;
       if (entries < 2 || entries > Integer.MAX_VALUE / Long.BYTES) {
-        throw new IOException(paths.index() + " is no shuffle index: it has " + entries + " entries");
+        throw new IOException(
+            paths.index() + " is no shuffle index: it has " + entries + " entries");
       }
       partitions = (int) entries - 1;
       boolean whole = wantsWhole.test(heapBytes(partitions));

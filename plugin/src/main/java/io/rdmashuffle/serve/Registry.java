@@ -69,7 +69,9 @@ final class Registry {
     synchronized (this) {
       // One region more, for a tile.
       BooleanSupplier fits =
-          () -> pinnedBytes + charge <= options.maxPinnedBytes() && regions + parts < options.maxRegions();
+          () ->
+              pinnedBytes + charge <= options.maxPinnedBytes()
+                  && regions + parts < options.maxRegions();
       if (closed
           || parts > DirectoryLayout.MAX_PARTS_PER_OUTPUT
           || charge > options.maxPinnedBytes()
@@ -118,7 +120,9 @@ final class Registry {
       ShuffleDirectory.Shape shape = directory.nextShape(pinned.size());
       long charge = tileCharge(shape.bytes());
       BooleanSupplier fits =
-          () -> directoryBytes + charge <= options.maxDirectoryBytes() && regions < options.maxRegions();
+          () ->
+              directoryBytes + charge <= options.maxDirectoryBytes()
+                  && regions < options.maxRegions();
       if (charge > Math.min(options.maxDirectoryBytes(), Region.MAX_BYTES)
           || !evictUntil(fits, shuffleId, stageId)) {
         return false;

@@ -108,7 +108,8 @@ final class Windows {
 
   synchronized long lease(Window window, Connection holder) {
     long id = ++lastLeaseId;
-    Runnable cancel = endpoint.scheduler().schedule(() -> end(id, false), options.lease().toNanos());
+    Runnable cancel =
+        endpoint.scheduler().schedule(() -> end(id, false), options.lease().toNanos());
     leases.put(id, new Lease(window, holder, cancel));
     return id;
   }

@@ -1,0 +1,70 @@
+package org.apache.spark.shuffle.rdma;
+
+import io.rdmashuffle.fetch.PeerId;
+import io.rdmashuffle.protocol.EndpointRecord;
+import io.rdmashuffle.protocol.EndpointRecords;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.concurrent.CompletableFuture;
+import org.apache.spark.network.buffer.ManagedBuffer;
+import org.apache.spark.network.shuffle.BlockFetchingListener;
+import org.apache.spark.network.shuffle.BlockStoreClient;
+import org.apache.spark.shuffle.IndexShuffleBlockResolver;
+
+/**
+ * Carries endpoint records through Spark's block manager, each as a map output of a reserved
+ * shuffle. That costs the driver nothing, is authenticated when Spark is, and also works through
+ * the external shuffle service.
+ */
+final class RecordExchange {
+  private static final int SHUFFLE_ID = Integer.MAX_VALUE;
+
+  private RecordExchange() {}
+
+  static void publish(IndexShuffleBlockResolver resolver, EndpointRecord record)
+      throws IOException {
+    byte[] bytes = EndpointRecords.encode(record);
+    long mapId = mapIdOf(record.executorId());
+    File temporary = resolver.createTempFile(resolver.getDataFile(SHUFFLE_ID, mapId));
+    Files.write(temporary.toPath(), bytes);
+    resolver.writeMetadataFileAndCommit(
+        SHUFFLE_ID, mapId, new long[] {bytes.length}, new long[0], temporary);
+  }
+
+  /** Blocks while Spark connects to the peer. */
+  static void request(BlockStoreClient client, PeerId peer, CompletableFuture<byte[]> result) {
+    String[] name = {"shuffle_" + SHUFFLE_ID + "_" + mapIdOf(peer.executorId()) + "_0"};
+    BlockFetchingListener listener =
+        new BlockFetchingListener() {
+          @Override
+          public void onBlockFetchSuccess(String blockId, ManagedBuffer data) {
+            try {
+              if (data.size() > EndpointRecords.MAX_BYTES) {
+                throw new IOException("its endpoint record has " + data.size() + " bytes");
+              }
+              byte[] bytes = new byte[(int) data.size()];
+              data.nioByteBuffer().get(bytes);
+              result.complete(bytes);
+            } catch (IOException e) {
+              result.completeExceptionally(e);
+            }
+          }
+
+          @Override
+          public void onBlockFetchFailure(String blockId, Throwable cause) {
+            String firstLine = cause.toString().lines().findFirst().orElse("");
+            result.completeExceptionally(
+                new IOException("no endpoint record: " + firstLine, cause));
+          }
+        };
+    client.fetchBlocks(peer.host(), peer.port(), peer.executorId(), name, listener, null);
+  }
+
+  /** Differs between executors, since decommissioning copies the record to a peer. */
+  private static long mapIdOf(String executorId) {
+    return executorId.matches("\\d{1,9}")
+        ? Long.parseLong(executorId)
+        : (executorId.hashCode() & Integer.MAX_VALUE) | (1 << 30);
+  }
+}

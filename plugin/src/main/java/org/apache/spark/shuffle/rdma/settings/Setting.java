@@ -1,0 +1,30 @@
+package org.apache.spark.shuffle.rdma.settings;
+
+import java.util.function.Function;
+import org.apache.spark.SparkConf;
+
+/**
+ * One {@code spark.shuffle.rdma.*} key.
+ *
+ * @param defaultText the default, as a user would type it
+ */
+public record Setting<T>(String key, String defaultText, Type<T> type, String description) {
+  /**
+   * What a setting takes.
+   *
+   * @param allowed completes the sentence "Use …"
+   * @param parse gets stripped text, and throws IllegalArgumentException for a wrong value
+   */
+  public record Type<T>(String allowed, Function<String, T> parse) {}
+
+  /** Throws IllegalArgumentException, naming the key, the value and what is allowed. */
+  public T in(SparkConf conf) {
+    String text = conf.get(key, defaultText);
+    try {
+      return type.parse.apply(text.strip());
+    } catch (IllegalArgumentException | ArithmeticException e) {
+      throw new IllegalArgumentException(
+          "%s cannot be '%s'. Use %s.".formatted(key, text, type.allowed), e);
+    }
+  }
+}

@@ -1,0 +1,99 @@
+package org.apache.spark.shuffle.rdma.settings;
+
+import io.rdmashuffle.transport.Kind;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import org.apache.spark.network.util.JavaUtils;
+import org.apache.spark.shuffle.rdma.settings.Setting.Type;
+
+/** The kinds of value. They take any letter case, spaces, and Spark's size and time units. */
+final class Types {
+  static final Type<Boolean> BOOLEAN = new Type<>("true or false", Types::toBoolean);
+
+  static final Type<String> HOST = new Type<>("a host name or an IP address", Types::toHost);
+
+  static final Type<List<String>> NAMES = new Type<>("names between commas", Types::toNames);
+
+  static final Type<List<Kind>> KINDS =
+      new Type<>("verbs, tcp or both, between commas", Types::toKinds);
+
+  static final Type<Duration> TIME =
+      new Type<>("a time from 1ms to 30d, such as 500ms, 30s or 5min", Types::toTime);
+
+  private Types() {}
+
+  static Type<Integer> number(int least, int most) {
+    return new Type<>(
+        "a whole number from " + least + " to " + most,
+        text -> (int) within(Long.parseLong(text), least, most));
+  }
+
+  static Type<Long> size(String least, String most) {
+    return new Type<>(
+        "a size from %s to %s".formatted(least, most),
+        text -> within(toBytes(text), toBytes(least), toBytes(most)));
+  }
+
+  /** Empty for {@code auto}. */
+  static <T> Type<Optional<T>> orAuto(Type<T> type) {
+    return new Type<>(
+        "auto, or " + type.allowed(),
+        text ->
+            text.equalsIgnoreCase("auto")
+                ? Optional.empty()
+                : Optional.of(type.parse().apply(text)));
+  }
+
+  private static boolean toBoolean(String text) {
+    return switch (text.toLowerCase(Locale.ROOT)) {
+      case "true" -> true;
+      case "false" -> false;
+      default -> throw new IllegalArgumentException();
+    };
+  }
+
+  private static String toHost(String text) {
+    if (!text.matches("[\\w.:%\\[\\]-]*")) {
+      throw new IllegalArgumentException();
+    }
+    return text;
+  }
+
+  private static List<String> toNames(String text) {
+    return Arrays.stream(text.split("[,\\s]+")).filter(name -> !name.isEmpty()).distinct().toList();
+  }
+
+  private static List<Kind> toKinds(String text) {
+    List<Kind> kinds = toNames(text.toUpperCase(Locale.ROOT)).stream().map(Kind::valueOf).toList();
+    if (kinds.isEmpty()) {
+      throw new IllegalArgumentException();
+    }
+    return kinds;
+  }
+
+  /** A bare number is seconds, as in {@code spark.network.timeout}. */
+  private static Duration toTime(String text) {
+    String joined = joinUnit(text);
+    long millis = JavaUtils.timeStringAsMs(joined.matches("\\d+") ? joined + "s" : joined);
+    return Duration.ofMillis(within(millis, 1, TimeUnit.DAYS.toMillis(30)));
+  }
+
+  private static long toBytes(String text) {
+    return JavaUtils.byteStringAsBytes(joinUnit(text).replaceFirst("(?<=[kmgtp])ib?$", "b"));
+  }
+
+  private static String joinUnit(String text) {
+    return text.toLowerCase(Locale.ROOT).replaceFirst("(?<=\\d)\\s+(?=[a-z])", "");
+  }
+
+  private static long within(long value, long least, long most) {
+    if (value < least || value > most) {
+      throw new IllegalArgumentException();
+    }
+    return value;
+  }
+}
