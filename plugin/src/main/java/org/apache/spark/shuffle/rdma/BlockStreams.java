@@ -32,7 +32,7 @@ import scala.collection.Seq;
  * disks, and Spark's own transfer for what those two hand back. One thread reads, and the end of
  * the task frees everything from any thread.
  */
-final class BlockStreams implements TaskCompletionListener {
+final class BlockStreams {
   private static final Log LOG = Log.of(BlockStreams.class);
 
   private final ExecutorShuffle shuffle;
@@ -43,6 +43,7 @@ final class BlockStreams implements TaskCompletionListener {
   private final @Nullable Fetch fetch;
   private final List<Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>>> handedBack =
       new ArrayList<>();
+  private final TaskEnd taskEnd = new TaskEnd(this);
   private final BitSet countedMaps = new BitSet();
   private boolean handedBackWhole = true;
   private @Nullable Iterator<Tuple2<BlockId, InputStream>> stock;
@@ -72,7 +73,7 @@ final class BlockStreams implements TaskCompletionListener {
         network == null || blocks.remote.isEmpty()
             ? null
             : network.fetcher.start(blocks.shuffleId, blocks.remote);
-    context.addTaskCompletionListener(this);
+    context.addTaskCompletionListener(taskEnd);
     blocks.inFallbackStorage.forEach(this::leaveToSpark);
     if (network == null) {
       try {
@@ -118,6 +119,7 @@ final class BlockStreams implements TaskCompletionListener {
         } else if (fetch != null && fetch.hasNext()) {
           result = await(fetch);
         } else {
+          taskEnd.streams = null;
           return null;
         }
       }
@@ -227,8 +229,24 @@ final class BlockStreams implements TaskCompletionListener {
         : new IOException(message, cause);
   }
 
-  @Override
-  public void onTaskCompletion(TaskContext ended) {
+  /** Lets go of finished streams, since a task that coalesces may read thousands. */
+  private static final class TaskEnd implements TaskCompletionListener {
+    volatile @Nullable BlockStreams streams;
+
+    TaskEnd(BlockStreams streams) {
+      this.streams = streams;
+    }
+
+    @Override
+    public void onTaskCompletion(TaskContext ended) {
+      BlockStreams unfinished = streams;
+      if (unfinished != null) {
+        unfinished.abandon();
+      }
+    }
+  }
+
+  private void abandon() {
     taskEnded = true;
     if (fetch != null) {
       fetch.close();
