@@ -208,7 +208,7 @@ abstract class Store {
     private void read(ByteBuffer into, long offset) throws IOException {
       try (RandomAccessFile file = new RandomAccessFile(path().toFile(), "r")) {
         file.seek(offset);
-        file.readFully(into.array(), 0, into.limit());
+        file.readFully(into.array(), into.arrayOffset(), into.limit());
       }
     }
 

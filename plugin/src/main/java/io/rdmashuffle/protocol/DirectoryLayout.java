@@ -96,7 +96,7 @@ public final class DirectoryLayout {
       putLink(out.putLong(slot.version).putInt(slot.partitions), slot.newest);
       Checks.seal(out, shuffleId);
     }
-    root.put(slotOffset(shuffleId), out.array());
+    root.put(slotOffset(shuffleId), out, 0, out.capacity());
   }
 
   /** Reads the bytes of one slot. */
@@ -115,7 +115,7 @@ public final class DirectoryLayout {
     ByteBuffer out = blank(linkBytes);
     putLink(out, previous);
     Checks.seal(out, shuffleId);
-    tile.put(0, out.array());
+    tile.put(0, out, 0, out.capacity());
   }
 
   /** Writes a tile's part with this index, or clears it. */
@@ -128,7 +128,7 @@ public final class DirectoryLayout {
       putRegion(out.putInt((int) part.region.length()), part.region);
       Checks.seal(out, shuffleId);
     }
-    tile.put(headBytes(index), out.array());
+    tile.put(headBytes(index), out, 0, out.capacity());
   }
 
   /** Reads a tile's first {@link #headBytes}. */

@@ -41,7 +41,7 @@ public record MemoryPlan(
       throw new IOException(
           ("The memlock limit is %s KiB, and the buffers alone need a limit of %s KiB. Raise it to"
                   + " unlimited: ulimit -l, LimitMEMLOCK under systemd, or IPC_LOCK in a container.")
-              .formatted(limits.memlockBytes() >> 10, (fixed * devices / 3 * 4 >> 10) + 1));
+              .formatted(limits.memlockBytes() >> 10, fixed * devices / 3 * 4 / 1024 + 1));
     }
     Optional<Long> chosen = Settings.MAX_PINNED_BYTES.in(conf);
     if (devices == 0) {

@@ -8,14 +8,14 @@ import org.apache.spark.SparkConf;
  *
  * @param defaultText the default, as a user would type it
  */
-public record Setting<T>(String key, String defaultText, Type<T> type, String description) {
+public record Setting<T>(String key, String defaultText, ValueType<T> type, String description) {
   /**
    * What a setting takes.
    *
    * @param allowed completes the sentence "Use …"
    * @param parse gets stripped text, and throws IllegalArgumentException for a wrong value
    */
-  public record Type<T>(String allowed, Function<String, T> parse) {}
+  public record ValueType<T>(String allowed, Function<String, T> parse) {}
 
   /** Throws IllegalArgumentException, naming the key, the value and what is allowed. */
   public T in(SparkConf conf) {

@@ -13,7 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.SparkConf;
-import org.apache.spark.shuffle.rdma.settings.Setting.Type;
+import org.apache.spark.shuffle.rdma.settings.Setting.ValueType;
 
 /** Every setting. docs/configuration.md is generated from these declarations. */
 public final class Settings {
@@ -216,7 +216,7 @@ public final class Settings {
   }
 
   private static <T> Setting<T> declare(
-      String name, String defaultText, Type<T> type, String description) {
+      String name, String defaultText, ValueType<T> type, String description) {
     Setting<T> setting = new Setting<>(PREFIX + name, defaultText, type, description);
     ALL.add(setting);
     return setting;

@@ -8,39 +8,41 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.apache.spark.network.util.JavaUtils;
-import org.apache.spark.shuffle.rdma.settings.Setting.Type;
+import org.apache.spark.shuffle.rdma.settings.Setting.ValueType;
 
 /** The kinds of value. They take any letter case, spaces, and Spark's size and time units. */
 final class Types {
-  static final Type<Boolean> BOOLEAN = new Type<>("true or false", Types::toBoolean);
+  static final ValueType<Boolean> BOOLEAN = new ValueType<>("true or false", Types::toBoolean);
 
-  static final Type<String> HOST = new Type<>("a host name or an IP address", Types::toHost);
+  static final ValueType<String> HOST =
+      new ValueType<>("a host name or an IP address", Types::toHost);
 
-  static final Type<List<String>> NAMES = new Type<>("names between commas", Types::toNames);
+  static final ValueType<List<String>> NAMES =
+      new ValueType<>("names between commas", Types::toNames);
 
-  static final Type<List<Kind>> KINDS =
-      new Type<>("verbs, tcp or both, between commas", Types::toKinds);
+  static final ValueType<List<Kind>> KINDS =
+      new ValueType<>("verbs, tcp or both, between commas", Types::toKinds);
 
-  static final Type<Duration> TIME =
-      new Type<>("a time from 1ms to 30d, such as 500ms, 30s or 5min", Types::toTime);
+  static final ValueType<Duration> TIME =
+      new ValueType<>("a time from 1ms to 30d, such as 500ms, 30s or 5min", Types::toTime);
 
   private Types() {}
 
-  static Type<Integer> number(int least, int most) {
-    return new Type<>(
+  static ValueType<Integer> number(int least, int most) {
+    return new ValueType<>(
         "a whole number from " + least + " to " + most,
         text -> (int) within(Long.parseLong(text), least, most));
   }
 
-  static Type<Long> size(String least, String most) {
-    return new Type<>(
+  static ValueType<Long> size(String least, String most) {
+    return new ValueType<>(
         "a size from %s to %s".formatted(least, most),
         text -> within(toBytes(text), toBytes(least), toBytes(most)));
   }
 
   /** Empty for {@code auto}. */
-  static <T> Type<Optional<T>> orAuto(Type<T> type) {
-    return new Type<>(
+  static <T> ValueType<Optional<T>> orAuto(ValueType<T> type) {
+    return new ValueType<>(
         "auto, or " + type.allowed(),
         text ->
             text.equalsIgnoreCase("auto")
