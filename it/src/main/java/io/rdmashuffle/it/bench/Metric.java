@@ -1,0 +1,25 @@
+package io.rdmashuffle.it.bench;
+
+/** What a sample can measure. */
+enum Metric {
+  /** The stages that read a shuffle, each from its submission to its completion. */
+  REDUCE("reduce", "s"),
+  JOB("job", "s"),
+  /** All threads of the serving executors, for each byte that they served. */
+  OWNER_CPU("owner CPU", "ns/B"),
+  OWNER_PLUGIN_CPU("plugin threads", "ns/B"),
+  /** All threads of the busiest executor. */
+  IDLE_CPU("idle CPU", "% of a core"),
+  IDLE_PLUGIN_CPU("plugin threads", "% of a core"),
+  /** The JVM's direct buffers, on the executor that has most. */
+  BUFFERS("buffers", "MiB"),
+  THROUGHPUT("throughput", "MB/s");
+
+  final String label;
+  final String unit;
+
+  Metric(String label, String unit) {
+    this.label = label;
+    this.unit = unit;
+  }
+}

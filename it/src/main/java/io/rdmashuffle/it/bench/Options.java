@@ -1,0 +1,233 @@
+package io.rdmashuffle.it.bench;
+
+import io.rdmashuffle.it.jobs.Workloads;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The command line of {@code it/bench}. The script passes locations as system properties. */
+@Command(
+    name = "it/bench",
+    sortOptions = false,
+    abbreviateSynopsis = true,
+    usageHelpWidth = 100,
+    description = {
+      "Compares the plugin with tuned stock Spark. The sides stay alive and take turns, and every"
+          + " answer and path is checked. Suites that need RDMA run through it/with-rdma."
+          + " Set SPARK_HOME to use another Spark.",
+      ""
+    })
+final class Options {
+  @Parameters(paramLabel = "SUITE", description = "See below. Default: read verbs.")
+  List<String> suiteNames = new ArrayList<>();
+
+  @Option(
+      names = "--only",
+      paramLabel = "TEXT",
+      split = ",",
+      description = "Only rows whose measure contains one of these.")
+  List<String> only = new ArrayList<>();
+
+  @Option(names = "--pairs", paramLabel = "N", description = "Timed runs of each side (5).")
+  int pairs = 5;
+
+  @Option(names = "--warm-ups", paramLabel = "N", description = "Untimed runs before them (1).")
+  int warmUps = 1;
+
+  @Option(names = "--size", paramLabel = "FACTOR", description = "Scales the suites' data (1).")
+  double size = 1;
+
+  @Option(names = "--control", description = "Stock Spark on every side, to see the noise.")
+  boolean control;
+
+  @Option(
+      names = "--variant",
+      paramLabel = "NAME",
+      split = ",",
+      description = "Instead of suites, run these against the first: ${COMPLETION-CANDIDATES}.")
+  List<Variant> variants = new ArrayList<>();
+
+  @Option(
+      names = "--workload",
+      paramLabel = "SPEC",
+      split = ",",
+      description =
+          "What --variant runs: tiny, tiny150, sql200, bulk, sort, pagerank or tpch, with"
+              + " parameters as in bulk:mib=200:maps=8 or tpch:queries=3+5.")
+  List<String> workloads = new ArrayList<>();
+
+  @Option(
+      names = "--conf",
+      paramLabel = "KEY=VALUE",
+      description = "A Spark setting for all sides.")
+  Map<String, String> conf = new LinkedHashMap<>();
+
+  @Option(
+      names = "--java-options",
+      paramLabel = "TEXT",
+      description = "For the executors' JVMs. {variant} becomes the variant's name.")
+  String javaOptions = "";
+
+  @Option(
+      names = "--master",
+      paramLabel = "URL",
+      description = "A real cluster, with room for six applications. Default: local-cluster.")
+  String master = "";
+
+  @Option(names = "--executors", paramLabel = "N", description = "Of each application (2).")
+  int executors = 2;
+
+  @Option(names = "--cores", paramLabel = "N", description = "Of each executor (1).")
+  int cores = 1;
+
+  @Option(names = "--memory", paramLabel = "MIB", description = "Heap of each executor (1024).")
+  int memoryMib = 1024;
+
+  @Option(
+      names = "--plugin-jar",
+      paramLabel = "PATH",
+      description = "Where every host has the plugin's jar. Default: this checkout's.")
+  Path pluginJar = Path.of(System.getProperty("bench.pluginJar", ""));
+
+  @Option(names = "--depth", paramLabel = "N", description = "READs in flight in suite read (16).")
+  int depth = 16;
+
+  @Option(names = "--timeout", paramLabel = "SECONDS", description = "For any one run (900).")
+  int timeoutSeconds = 900;
+
+  @Option(
+      names = "--out",
+      paramLabel = "DIR",
+      description = "For results.json, chart.svg and the drivers' logs (it/target/bench).")
+  Path out = Path.of(System.getProperty("bench.project", ""), "it/target/bench");
+
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      description = "Prints this.")
+  boolean help;
+
+  /** Set for the copy of the command that runs in a guest. */
+  @Option(names = "--rdma-part", hidden = true)
+  boolean rdmaPart;
+
+  final Path project = Path.of(System.getProperty("bench.project", ""));
+  final Path sparkHome = Path.of(System.getProperty("bench.sparkHome", ""));
+  final Path jobsJar = project.resolve("it/target/jobs.jar");
+
+  CommandLine commandLine() {
+    CommandLine line = new CommandLine(this);
+    line.registerConverter(Variant.class, name -> named(Variant.values(), "variant", name));
+    String suites =
+        Arrays.stream(Suite.values())
+            .map(
+                s ->
+                    "  %-13s %-5s %s%%n".formatted(s, s.needsRdma ? "rdma" : "host", s.description))
+            .collect(Collectors.joining());
+    line.getCommandSpec()
+        .usageMessage()
+        .footer(
+            "%nSuites (rdma, host and all name several):%n" + suites,
+            "Exit status: 0 also if a target is missed; 1 if a run failed; 2 for a wrong option.");
+    return line;
+  }
+
+  /** Throws {@link IllegalArgumentException} before anything has been started. */
+  void validate() {
+    require(pairs > 0 && warmUps >= 0, "--pairs must be at least 1, and --warm-ups at least 0");
+    require(size > 0 && Double.isFinite(size), "--size must be above zero");
+    require(executors >= 2, "--executors must be at least 2, or no block is remote");
+    require(cores > 0 && timeoutSeconds > 0, "--cores and --timeout must be at least 1");
+    require(depth > 0 && depth <= 128 && depth % 2 == 0, "--depth must be even, from 2 to 128");
+    require(memoryMib >= 512, "--memory must be at least 512");
+    require(variants.isEmpty() == workloads.isEmpty(), "--variant and --workload go together");
+    require(variants.isEmpty() || suiteNames.isEmpty(), "give either suites or --variant");
+    require(variants.isEmpty() || size == 1, "with --workload, give the size there: tiny:size=0.1");
+    workloads.forEach(Workloads::parse);
+    require(
+        !comparisons().isEmpty() || !readSizes().isEmpty(),
+        "no row of these suites has any of " + only + " in its measure");
+  }
+
+  Duration timeout() {
+    return Duration.ofSeconds(timeoutSeconds);
+  }
+
+  List<Suite> suites() {
+    List<String> names =
+        suiteNames.isEmpty() && variants.isEmpty() ? List.of("read", "verbs") : suiteNames;
+    return names.stream()
+        .flatMap(
+            name ->
+                switch (name) {
+                  case "all" -> Arrays.stream(Suite.values());
+                  case "rdma" -> Arrays.stream(Suite.values()).filter(suite -> suite.needsRdma);
+                  case "host" -> Arrays.stream(Suite.values()).filter(suite -> !suite.needsRdma);
+                  default -> Stream.of(named(Suite.values(), "suite", name));
+                })
+        .distinct()
+        .sorted()
+        .toList();
+  }
+
+  /** The rows of suite {@code read}. */
+  List<ReadSize> readSizes() {
+    return ReadSize.ALL.stream()
+        .filter(read -> suites().contains(Suite.READ) && isWanted(read.measure()))
+        .toList();
+  }
+
+  /** The rows that Spark measures. */
+  List<Comparison> comparisons() {
+    List<Comparison> all = new ArrayList<>();
+    suites().forEach(suite -> all.addAll(suite.comparisons(size)));
+    for (String workload : workloads) {
+      for (Variant variant :
+          variants.size() == 1 ? variants : variants.subList(1, variants.size())) {
+        Variant first = variants.get(0);
+        List<Trial> others =
+            variants.size() == 1
+                ? List.of()
+                : first.isStock()
+                    ? Suite.stockTrials(first, workload)
+                    : List.of(Trial.run(first, workload));
+        for (Metric metric : List.of(Metric.REDUCE, Metric.JOB)) {
+          String measure = workload + " " + metric.label;
+          Trial ours = Trial.run(variant, workload);
+          all.add(new Comparison(variant.toString(), measure, metric, ours, others, Target.NONE));
+        }
+      }
+    }
+    return all.stream().filter(comparison -> isWanted(comparison.measure())).toList();
+  }
+
+  private boolean isWanted(String measure) {
+    return only.isEmpty() || only.stream().anyMatch(measure::contains);
+  }
+
+  private static <T> T named(T[] choices, String what, String name) {
+    return Arrays.stream(choices)
+        .filter(choice -> choice.toString().equals(name))
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new IllegalArgumentException(
+                    "no %s '%s'; choose from %s".formatted(what, name, Arrays.toString(choices))));
+  }
+
+  private static void require(boolean condition, String message) {
+    if (!condition) {
+      throw new IllegalArgumentException(message);
+    }
+  }
+}

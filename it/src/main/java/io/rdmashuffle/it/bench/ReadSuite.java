@@ -1,0 +1,84 @@
+package io.rdmashuffle.it.bench;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Suite {@code read}: our transport and {@code ib_read_bw} take turns on this host's device. */
+final class ReadSuite {
+  private static final String NAME = Suite.READ.toString();
+
+  private final Options options;
+
+  ReadSuite(Options options) {
+    this.options = options;
+  }
+
+  List<Row> measure() {
+    List<ReadSize> sizes = options.readSizes();
+    List<Row> rows = new ArrayList<>();
+    try (Child owner = start("owner");
+        Child reader = start("reader")) {
+      String offer = owner.awaitReply();
+      reader.ask(offer);
+      String host = Json.MAPPER.readValue(offer, ReadPeer.Offer.class).host();
+      Perftest perftest = new Perftest(host, options.depth, options.out, options.timeout());
+      for (ReadSize size : sizes) {
+        rows.add(measure(size, reader, perftest));
+      }
+    } catch (IOException e) {
+      for (ReadSize size : sizes.subList(rows.size(), sizes.size())) {
+        rows.add(Row.failed(NAME, size.measure(), size.target(), String.valueOf(e.getMessage())));
+      }
+    }
+    return rows;
+  }
+
+  private Row measure(ReadSize size, Child reader, Perftest perftest) throws IOException {
+    String request = Integer.toString(size.bytes());
+    for (int i = 0; i < options.warmUps; i++) {
+      reader.ask(request);
+    }
+    List<Double> ours = new ArrayList<>();
+    List<Double> theirs = new ArrayList<>();
+    for (int pair = 1; pair <= options.pairs; pair++) {
+      double rate = Double.parseDouble(reader.ask(request));
+      // It moves as much as we just did.
+      double other =
+          perftest.run(
+              size.bytes(), Math.round(rate * 1e6 * ReadPeer.RUN.toSeconds() / size.bytes()));
+      ours.add(rate);
+      theirs.add(other);
+      Bench.progress(
+          "%d/%d     %s: %s MB/s, ib_read_bw %s MB/s"
+              .formatted(
+                  pair, options.pairs, size.measure(), Table.number(rate), Table.number(other)));
+    }
+    return Row.of(
+        NAME,
+        size.measure(),
+        Metric.THROUGHPUT,
+        Series.of("verbs", ours),
+        List.of(Series.of("ib_read_bw", theirs)),
+        size.target());
+  }
+
+  private Child start(String role) throws IOException {
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin/java").toString());
+    command.add("--add-opens=java.base/sun.nio.ch=ALL-UNNAMED");
+    if ("tcg".equals(System.getenv("RDMA_BED_ACCELERATOR"))) {
+      // As for Spark's JVMs there: the optimising compiler would take a core for the whole run.
+      command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"));
+    }
+    if (!options.javaOptions.isBlank()) {
+      command.addAll(List.of(options.javaOptions.replace("{variant}", role).strip().split("\\s+")));
+    }
+    String classPath = System.getProperty("java.class.path");
+    command.addAll(
+        List.of("-cp", classPath, ReadPeer.class.getName(), role, Integer.toString(options.depth)));
+    Path log = options.out.resolve("read-" + role + ".log");
+    return new Child(new ProcessBuilder(command), log, options.timeout());
+  }
+}

@@ -1,0 +1,86 @@
+package io.rdmashuffle.it.bench;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/**
+ * One line of the results.
+ *
+ * @param sides ours, then those compared with, the best of them first. Empty if the row failed.
+ * @param result the ratio of the first two sides' medians, or the figure of a lone side
+ * @param low the least such result from a single pair; {@code high} is the greatest
+ * @param counters those of our side's last run
+ */
+record Row(
+    String suite,
+    String measure,
+    String unit,
+    List<Series> sides,
+    double result,
+    double low,
+    double high,
+    Target target,
+    Verdict verdict,
+    String note,
+    Map<String, Long> counters) {
+
+  enum Verdict {
+    MET,
+    MISSED,
+    NO_TARGET,
+    /** No figure: a run failed, gave a wrong answer, or took the wrong path. */
+    FAILED
+  }
+
+  static Row of(
+      String suite,
+      String measure,
+      Metric metric,
+      Series ours,
+      List<Series> others,
+      Target target) {
+    List<Series> sides = new ArrayList<>(others);
+    Comparator<Series> byMedian = Comparator.comparingDouble(Series::median);
+    sides.sort(metric == Metric.THROUGHPUT ? byMedian.reversed() : byMedian);
+    sides.add(0, ours);
+    Series pairs = ours;
+    // A median would hide periodic work, which is all that an idle executor does.
+    boolean idle = metric == Metric.IDLE_CPU || metric == Metric.IDLE_PLUGIN_CPU;
+    double result = idle ? ours.mean() : ours.median();
+    if (!others.isEmpty()) {
+      Series best = sides.get(1);
+      result = target.ratio(metric, ours.median(), best.median());
+      pairs =
+          Series.of(
+              "pairs",
+              IntStream.range(0, Math.min(ours.values().size(), best.values().size()))
+                  .mapToObj(i -> target.ratio(metric, ours.values().get(i), best.values().get(i)))
+                  .toList());
+    }
+    return new Row(
+        suite,
+        measure,
+        metric.unit,
+        sides,
+        result,
+        pairs.min(),
+        pairs.max(),
+        target,
+        target.judge(result),
+        "",
+        Map.of());
+  }
+
+  static Row failed(String suite, String measure, Target target, String reason) {
+    return new Row(
+        suite, measure, "", List.of(), 0, 0, 0, target, Verdict.FAILED, reason, Map.of());
+  }
+
+  Row with(Map<String, Long> newCounters) {
+    return new Row(
+        suite, measure, unit, sides, result, low, high, target, verdict, note, newCounters);
+  }
+}

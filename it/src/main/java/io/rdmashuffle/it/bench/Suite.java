@@ -1,0 +1,165 @@
+package io.rdmashuffle.it.bench;
+
+import static io.rdmashuffle.it.bench.Target.atLeast;
+import static io.rdmashuffle.it.bench.Target.atMost;
+
+import io.rdmashuffle.it.bench.Trial.Action;
+import io.rdmashuffle.it.jobs.Workloads;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+
+/** The table of what is measured, against what, and with which target. */
+enum Suite {
+  READ(true, "READ throughput at 1 KiB, 64 KiB and 1 MiB, against ib_read_bw"),
+  VERBS(true, "reduce stage of tiny150 on verbs, against Netty"),
+  VERBS_STAGED(true, "the same with every block staged, from a warm and a cold page cache"),
+  OWNER_CPU(true, "CPU in the owner's JVM for each byte served direct, against Netty's"),
+  VERBS_IDLE(true, "CPU of an idle executor that is connected by verbs"),
+  TCP(false, "reduce stages of tiny, sql200 and bulk on tcp, against Netty"),
+  HOST_LOCAL(false, "the same three with host-local reads on both sides"),
+  TCP_STAGED(false, "reduce stage of bulk on tcp with every block staged"),
+  JOB(false, "whole jobs on tcp: tiny, sql200, bulk, sort, pagerank, tpch"),
+  FALLBACK(false, "the same jobs when every block falls back"),
+  SCALE(false, "time and buffer memory for ten times the blocks, and the bytes"),
+  IDLE(false, "CPU of an idle executor that is connected by tcp");
+
+  private static final int DEFAULT_BYPASS_THRESHOLD = 200;
+  private static final double NO_LOSS = 0.97;
+
+  /**
+   * Leaves room for the JDK's own temporary direct buffers, which are counted with the plugin's.
+   */
+  private static final double SAME = 1.05;
+
+  private static final List<String> EVERY_WORKLOAD =
+      List.of("tiny", "sql200", "bulk", "sort", "pagerank", "tpch:scale=0.05:queries=3+5+18");
+  private static final String FEW_BLOCKS = "tiny:rows=160000:maps=40";
+  private static final String FEW_BYTES = "bulk:mib=100";
+  private static final String BEFORE_IDLING = "sort:records=1000:maps=4:reducers=4";
+
+  /** Each executor's half fits the default pin budget. */
+  private static final String SERVED = "bulk:mib=64:maps=4:reducers=4";
+
+  final boolean needsRdma;
+  final String description;
+
+  Suite(boolean needsRdma, String description) {
+    this.needsRdma = needsRdma;
+    this.description = description;
+  }
+
+  /** The rows that Spark measures. {@code size} is a factor on every workload's data. */
+  List<Comparison> comparisons(double size) {
+    Rows rows = new Rows(toString(), size == 1 ? "" : ":size=" + size);
+    return switch (this) {
+      case READ -> List.of();
+      case VERBS -> List.of(rows.reduceOnly(Variant.VERBS, Action.RUN, "tiny150", 1.5));
+      case VERBS_STAGED ->
+          List.of(
+              rows.reduceOnly(Variant.VERBS_STAGED, Action.RUN, "tiny150", 1.5),
+              rows.reduceOnly(Variant.VERBS_STAGED, Action.RUN_COLD, "tiny150", 1.5));
+      case OWNER_CPU -> rows.ownerCpu();
+      // Under emulation an idle executor of stock Spark is already above the bound.
+      case VERBS_IDLE -> rows.idle(Variant.VERBS, Target.NONE);
+      case TCP ->
+          List.of(
+              rows.againstTuned(Metric.REDUCE, Variant.TCP, "tiny", 2.0),
+              rows.againstTuned(Metric.REDUCE, Variant.TCP, "sql200", 1.3),
+              rows.againstTuned(Metric.REDUCE, Variant.TCP, "bulk", 1.2));
+      case HOST_LOCAL ->
+          List.of(
+              rows.reduceOnly(Variant.TCP_LOCAL, Action.RUN, "tiny", 2.5),
+              rows.reduceOnly(Variant.TCP_LOCAL, Action.RUN, "sql200", 1.3),
+              rows.reduceOnly(Variant.TCP_LOCAL, Action.RUN, "bulk", 1.1));
+      case TCP_STAGED -> List.of(rows.againstTuned(Metric.REDUCE, Variant.TCP_STAGED, "bulk", 1.0));
+      case JOB ->
+          EVERY_WORKLOAD.stream()
+              .map(
+                  w ->
+                      rows.againstTuned(
+                          Metric.JOB, Variant.TCP, w, w.equals("tiny") ? 1.3 : NO_LOSS))
+              .toList();
+      case FALLBACK ->
+          EVERY_WORKLOAD.stream()
+              .map(w -> rows.againstTuned(Metric.JOB, Variant.FALLBACK, w, NO_LOSS))
+              .toList();
+      case SCALE ->
+          Stream.concat(
+                  rows.tenTimes("blocks", "tiny", FEW_BLOCKS),
+                  rows.tenTimes("bytes", "bulk", FEW_BYTES))
+              .toList();
+      case IDLE -> rows.idle(Variant.TCP, atMost(1));
+    };
+  }
+
+  /** Stock Spark at its defaults and, where that changes the writer, with no bypass. */
+  static List<Trial> stockTrials(Variant stock, String workload) {
+    Trial trial = Trial.run(stock, workload);
+    if (Workloads.parse(workload).reducers() > DEFAULT_BYPASS_THRESHOLD) {
+      return List.of(trial);
+    }
+    Variant defaults = stock == Variant.STOCK ? Variant.STOCK_DEFAULTS : stock;
+    return List.of(trial.withoutBypass(), Trial.run(defaults, workload));
+  }
+
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+
+  private record Rows(String suite, String sizing) {
+    Comparison againstTuned(Metric metric, Variant variant, String workload, double target) {
+      Trial ours = Trial.run(variant, workload + sizing);
+      List<Trial> stock = stockTrials(variant.stock(), ours.workload());
+      return new Comparison(
+          suite, ours.family() + " " + metric.label, metric, ours, stock, atLeast(target));
+    }
+
+    /**
+     * Both writers leave the same files, so where only reading is timed both sides take the quicker
+     * one. Stock Spark always reads from a warm cache, which can only favour it.
+     */
+    Comparison reduceOnly(Variant variant, Action action, String workload, double target) {
+      Trial ours = Trial.run(variant, workload + sizing).withoutBypass().with(action);
+      Trial stock = Trial.run(variant.stock(), ours.workload()).withoutBypass();
+      String measure = workload + " reduce" + (action == Action.RUN_COLD ? ", cold" : "");
+      return new Comparison(suite, measure, Metric.REDUCE, ours, List.of(stock), atLeast(target));
+    }
+
+    List<Comparison> ownerCpu() {
+      Trial ours = Trial.run(Variant.VERBS, SERVED + sizing).with(Action.SERVE);
+      Trial stock = Trial.run(Variant.STOCK, SERVED + sizing).with(Action.SERVE);
+      return List.of(
+          new Comparison(
+              suite, "serving, whole JVM", Metric.OWNER_CPU, ours, List.of(stock), atMost(0.05)),
+          new Comparison(
+              suite,
+              "serving, plugin threads",
+              Metric.OWNER_PLUGIN_CPU,
+              ours,
+              List.of(),
+              Target.NONE));
+    }
+
+    List<Comparison> idle(Variant variant, Target wholeJvm) {
+      Trial ours = Trial.run(variant, BEFORE_IDLING).with(Action.IDLE);
+      return List.of(
+          new Comparison(suite, "idle, whole JVM", Metric.IDLE_CPU, ours, List.of(), wholeJvm),
+          new Comparison(
+              suite, "idle, plugin threads", Metric.IDLE_PLUGIN_CPU, ours, List.of(), atMost(1)));
+    }
+
+    Stream<Comparison> tenTimes(String what, String large, String small) {
+      Trial ours = Trial.run(Variant.TCP, large + sizing);
+      Trial tenth = Trial.run(Variant.TCP, small + sizing);
+      // A pool keeps what it has grown to, so the small reading needs an application of its own.
+      Trial apart = Trial.run(Variant.TCP_SMALL, small + sizing).with(Action.RUN_ONCE);
+      String measure = "10x " + what;
+      return Stream.of(
+          new Comparison(suite, measure + ", job", Metric.JOB, ours, List.of(tenth), atMost(11)),
+          new Comparison(
+              suite, measure + ", buffers", Metric.BUFFERS, ours, List.of(apart), atMost(SAME)));
+    }
+  }
+}

@@ -1,0 +1,41 @@
+package io.rdmashuffle.it.bench;
+
+/**
+ * One thing that one variant does, again and again. Rows that name equal trials share the samples.
+ *
+ * @param noBypass whether {@code spark.shuffle.sort.bypassMergeThreshold} is 0 for it
+ */
+record Trial(Variant variant, Action action, String workload, boolean noBypass) {
+  enum Action {
+    RUN,
+    /** The map outputs leave the page cache before they are read. */
+    RUN_COLD,
+    /** Done once and not timed: for an answer to check against, or a memory reading. */
+    RUN_ONCE,
+    /** One executor reads and the others only serve. */
+    SERVE,
+    /** Nothing, after one run has opened the connections. */
+    IDLE
+  }
+
+  static Trial run(Variant variant, String workload) {
+    return new Trial(variant, Action.RUN, workload, false);
+  }
+
+  Trial withoutBypass() {
+    return new Trial(variant, action, workload, true);
+  }
+
+  Trial with(Action other) {
+    return new Trial(variant, other, workload, noBypass);
+  }
+
+  /** Trials of one family take turns. */
+  String family() {
+    return action == Action.IDLE ? "idle" : workload.split(":", -1)[0];
+  }
+
+  String label() {
+    return variant + (noBypass ? ", no bypass" : "") + (action == Action.RUN_COLD ? ", cold" : "");
+  }
+}

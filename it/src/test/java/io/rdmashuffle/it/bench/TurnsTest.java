@@ -1,0 +1,93 @@
+package io.rdmashuffle.it.bench;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.rdmashuffle.it.bench.Row.Verdict;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class TurnsTest {
+  private final List<Trial> taken = new ArrayList<>();
+
+  @Test
+  void rowsShareRunsAndSidesSwapPlaces() {
+    measure(trial -> sample("a", 1), "tiny", Suite.TCP, Suite.JOB);
+
+    Trial stock = Trial.run(Variant.STOCK, "tiny");
+    Trial tcp = Trial.run(Variant.TCP, "tiny");
+    assertThat(taken).containsExactly(stock, tcp, tcp, stock, stock, tcp, tcp, stock);
+  }
+
+  @Test
+  void warmUpIsNotCountedAndTheBetterStockSettingIsThePeer() {
+    List<Row> rows =
+        measure(
+            trial -> {
+              double seconds = !trial.variant().isStock() ? 4 : trial.noBypass() ? 5 : 8;
+              return sample("a", Collections.frequency(taken, trial) == 1 ? 100 : seconds);
+            },
+            "",
+            Suite.TCP);
+
+    assertThat(rows).extracting(Row::result).containsExactly(2.0, 1.25, 1.25);
+    assertThat(rows)
+        .extracting(Row::verdict)
+        .containsExactly(Verdict.MET, Verdict.MISSED, Verdict.MET);
+    assertThat(rows.get(1).sides())
+        .extracting(Series::label)
+        .containsExactly("tcp", "stock, no bypass", "stock-defaults");
+    assertThat(rows.get(1).sides().get(0).values()).containsExactly(4.0, 4.0, 4.0);
+  }
+
+  @Test
+  void wrongAnswerOrFailureCostsOnlyItsRow() {
+    List<Row> rows =
+        measure(
+            trial -> {
+              if (trial.equals(Trial.run(Variant.STOCK_DEFAULTS, "bulk"))) {
+                throw new IOException("disk full");
+              }
+              return sample(trial.equals(Trial.run(Variant.TCP, "tiny")) ? "b" : "a", 1);
+            },
+            "",
+            Suite.TCP);
+
+    assertThat(rows)
+        .extracting(Row::verdict)
+        .containsExactly(Verdict.FAILED, Verdict.MISSED, Verdict.FAILED);
+    assertThat(rows.get(0).note()).isEqualTo("tiny on tcp: wrong answer: b instead of a");
+    assertThat(rows.get(2).note()).contains("disk full");
+  }
+
+  @Test
+  void rowsWithNoStockSideAreStillHeldToItsAnswer() {
+    List<Row> rows =
+        measure(t -> sample(t.variant().isStock() ? "a" : "b", 1), "", Suite.SCALE, Suite.IDLE);
+
+    assertThat(rows).hasSize(6).extracting(Row::verdict).containsOnly(Verdict.FAILED);
+    assertThat(taken).filteredOn(trial -> trial.variant().isStock()).hasSize(5);
+  }
+
+  private List<Row> measure(Turns.Sampler sampler, String only, Suite... suites) {
+    Turns.Sampler recording =
+        trial -> {
+          taken.add(trial);
+          return sampler.sample(trial);
+        };
+    return new Turns(recording, 1, 3, message -> {})
+        .measure(
+            Stream.of(suites)
+                .flatMap(suite -> suite.comparisons(1).stream())
+                .filter(comparison -> comparison.measure().contains(only))
+                .toList());
+  }
+
+  private static Sample sample(String answer, double seconds) {
+    return new Sample(answer, Map.of(Metric.REDUCE, seconds, Metric.JOB, seconds), Map.of());
+  }
+}
