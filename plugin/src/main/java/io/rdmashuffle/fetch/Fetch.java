@@ -38,14 +38,13 @@ public final class Fetch implements AutoCloseable {
     this.context = context;
     this.peers = peers;
     this.requested = requested;
-    this.pipeline = new Pipeline(context, locator, planner, shuffleId, this::arrived);
+    this.pipeline = new Pipeline(context, locator, planner, shuffleId, this::arrived, this::giveUp);
     requested.values().forEach(blocks -> unsettled += blocks.size());
   }
 
   void start() {
-    context
-        .serial()
-        .execute(() -> requested.forEach((id, blocks) -> pipeline.locate(peers.get(id), blocks)));
+    pipeline.execute(
+        () -> requested.forEach((id, blocks) -> pipeline.locate(peers.get(id), blocks)));
   }
 
   /** Whether some block has not been in a result yet. */
@@ -60,6 +59,9 @@ public final class Fetch implements AutoCloseable {
       synchronized (ready) {
         if (closed) {
           throw new IOException("The shuffle fetch has been closed, since its task has ended");
+        }
+        if (stalled && ready.isEmpty()) {
+          handBackTheRest();
         }
         result = ready.poll();
       }
@@ -83,7 +85,7 @@ public final class Fetch implements AutoCloseable {
         return result;
       }
       if (!awaitReady(patienceNanos)) {
-        handBackTheRest();
+        giveUp();
       }
     }
   }
@@ -122,9 +124,10 @@ public final class Fetch implements AutoCloseable {
   private boolean awaitReady(long nanos) throws InterruptedException {
     long deadline = System.nanoTime() + nanos;
     synchronized (ready) {
-      for (long left = nanos; ready.isEmpty() && !closed; left = deadline - System.nanoTime()) {
+      for (long left = nanos;
+          ready.isEmpty() && !closed && !stalled;
+          left = deadline - System.nanoTime()) {
         if (left <= 0) {
-          stalled = true;
           return false;
         }
         TimeUnit.NANOSECONDS.timedWait(ready, left);
@@ -133,8 +136,16 @@ public final class Fetch implements AutoCloseable {
     }
   }
 
-  private void handBackTheRest() {
+  private void giveUp() {
+    synchronized (ready) {
+      stalled = true;
+      ready.notifyAll();
+    }
     context.serial().execute(pipeline::close);
+  }
+
+  /** Call on the task's thread, with the lock. */
+  private void handBackTheRest() {
     Unavailable why =
         new Unavailable(
             Cause.READ_FAILED,
@@ -142,10 +153,8 @@ public final class Fetch implements AutoCloseable {
     requested.forEach(
         (id, blocks) -> {
           List<Block> rest = blocks.stream().filter(block -> !block.settled).toList();
-          synchronized (ready) {
-            if (!rest.isEmpty()) {
-              ready.add(new Result.HandedBack(id, rest, why));
-            }
+          if (!rest.isEmpty()) {
+            ready.add(new Result.HandedBack(id, rest, why));
           }
         });
   }
@@ -176,7 +185,7 @@ public final class Fetch implements AutoCloseable {
     }
     bad.mismatched = true;
     context.stats().add(FetchStats.Event.RETRIES, delivery.blocks().size());
-    context.serial().execute(() -> pipeline.locate(peers.get(delivery.peer()), delivery.blocks()));
+    pipeline.execute(() -> pipeline.locate(peers.get(delivery.peer()), delivery.blocks()));
     return null;
   }
 

@@ -3,7 +3,6 @@ package io.rdmashuffle.fetch;
 import io.rdmashuffle.fetch.BufferPool.Buffer;
 import io.rdmashuffle.protocol.DirectoryLayout.Part;
 import io.rdmashuffle.protocol.Extent;
-import io.rdmashuffle.protocol.Message;
 import io.rdmashuffle.protocol.Message.Range;
 import io.rdmashuffle.transport.Completion;
 import io.rdmashuffle.transport.Kind;
@@ -181,15 +180,6 @@ final class Load {
       Block block = span.block;
       ranges.add(new Range(block.mapId(), block.extent.generation(), span.offset, span.length));
     }
-    int length = into.bytes().capacity();
-    return session
-        .ask(id -> new Message.Stage(id, shuffleId, ranges), Message.Staged.class)
-        .thenCompose(
-            staged ->
-                staged.window().length() < length
-                    ? CompletableFuture.failedFuture(new Session.Refusal())
-                    : session
-                        .read(staged.window(), 0, length, into)
-                        .whenComplete((done, thrown) -> session.release(staged.leaseId())));
+    return session.readStaged(shuffleId, ranges, into);
   }
 }

@@ -94,6 +94,18 @@ final class Peer {
     }
   }
 
+  /** Fails those who wait for a session, whose deadline ends with the endpoint's timers. */
+  void stop() {
+    disconnect();
+    if (connecting != null) {
+      connecting.completeExceptionally(stopping());
+    }
+  }
+
+  private static Unavailable stopping() {
+    return new Unavailable(Cause.NO_TRANSPORT, "This executor is stopping.");
+  }
+
   PeerStatus status() {
     List<Connection> open = session == null ? List.of() : session.rails().connections();
     return new PeerStatus(
@@ -109,8 +121,7 @@ final class Peer {
 
   private CompletableFuture<Session> connected() {
     if (peers.isClosed()) {
-      return CompletableFuture.failedFuture(
-          new Unavailable(Cause.NO_TRANSPORT, "This executor is stopping."));
+      return CompletableFuture.failedFuture(stopping());
     }
     Unavailable why = down;
     if (why != null && hasFallback()) {

@@ -86,6 +86,7 @@ final class Peers {
 
   void close() {
     closed = true;
-    seated.forEach(Peer::disconnect);
+    List.copyOf(waiting).forEach(waiter -> waiter.peer.stop());
+    List.copyOf(seated).forEach(Peer::stop);
   }
 }

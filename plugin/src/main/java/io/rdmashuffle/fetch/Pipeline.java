@@ -6,6 +6,8 @@ import io.rdmashuffle.transport.Kind;
 import io.rdmashuffle.transport.spi.Log;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -26,21 +28,47 @@ final class Pipeline {
   private final Planner planner;
   private final int shuffleId;
   private final Consumer<Result> results;
+  private final Runnable giveUp;
   private boolean closed;
 
   Pipeline(
-      Context context, Locator locator, Planner planner, int shuffleId, Consumer<Result> results) {
+      Context context,
+      Locator locator,
+      Planner planner,
+      int shuffleId,
+      Consumer<Result> results,
+      Runnable giveUp) {
     this.context = context;
     this.locator = locator;
     this.planner = planner;
     this.shuffleId = shuffleId;
     this.results = results;
+    this.giveUp = giveUp;
   }
 
   /** Loads in flight run on until the device is done with their buffers. */
   void close() {
     closed = true;
     planner.clear();
+  }
+
+  /** Any thread: runs a step later. One that throws has lost blocks, so the fetch gives up. */
+  void execute(Runnable step) {
+    context
+        .serial()
+        .execute(
+            () -> {
+              try {
+                step.run();
+              } catch (RuntimeException | Error e) {
+                LOG.bug("Unexpected error in a fetch", e);
+                giveUp.run();
+              }
+            });
+  }
+
+  private <T> void after(CompletableFuture<T> future, BiConsumer<T, @Nullable Throwable> step) {
+    future.whenComplete((value, thrown) -> execute(() -> step.accept(value, thrown)));
   }
 
   void locate(Peer peer, List<Block> blocks) {
@@ -52,10 +80,9 @@ final class Pipeline {
       (block.directAttempts < DIRECT_ATTEMPTS ? mayBeDirect : staged).add(block);
     }
     if (!closed && !mayBeDirect.isEmpty()) {
-      locator
-          .inDirectory(peer, shuffleId, mayBeDirect)
-          .whenCompleteAsync(
-              (done, thrown) -> lookedUp(peer, mayBeDirect, thrown), context.serial());
+      after(
+          locator.inDirectory(peer, shuffleId, mayBeDirect),
+          (done, thrown) -> lookedUp(peer, mayBeDirect, thrown));
     }
     askOwner(peer, staged);
   }
@@ -75,9 +102,8 @@ final class Pipeline {
   private void askOwner(Peer peer, List<Block> blocks) {
     for (int from = 0; !closed && from < blocks.size(); from += Message.MAX_ITEMS) {
       List<Block> some = blocks.subList(from, Math.min(blocks.size(), from + Message.MAX_ITEMS));
-      locator
-          .byAsking(peer, shuffleId, some)
-          .whenCompleteAsync((done, thrown) -> answered(peer, some, thrown), context.serial());
+      after(
+          locator.byAsking(peer, shuffleId, some), (done, thrown) -> answered(peer, some, thrown));
     }
   }
 
@@ -108,7 +134,7 @@ final class Pipeline {
   private void startLoads() {
     for (Load next = nextLoad(); next != null; next = nextLoad()) {
       Load load = next;
-      load.run().whenCompleteAsync((kind, thrown) -> loaded(load, kind, thrown), context.serial());
+      after(load.run(), (kind, thrown) -> loaded(load, kind, thrown));
     }
   }
 
@@ -122,7 +148,7 @@ final class Pipeline {
       failed(load.peer, load.blocks, load.path, thrown);
       return;
     }
-    Payload payload = load.store.payload(() -> context.serial().execute(() -> free(load)));
+    Payload payload = load.store.payload(() -> execute(() -> free(load)));
     results.accept(
         new Delivery(
             load.peer.id,

@@ -3,6 +3,7 @@ package io.rdmashuffle.fetch;
 import io.rdmashuffle.fetch.BufferPool.Buffer;
 import io.rdmashuffle.protocol.EndpointRecord.Serving;
 import io.rdmashuffle.protocol.Message;
+import io.rdmashuffle.protocol.Message.Range;
 import io.rdmashuffle.protocol.Messages;
 import io.rdmashuffle.protocol.ProtocolException;
 import io.rdmashuffle.transport.Address;
@@ -16,11 +17,13 @@ import io.rdmashuffle.transport.TransportException;
 import io.rdmashuffle.transport.TransportException.Reason;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
 import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -39,6 +42,7 @@ final class Session implements ConnectionHandler {
     final CompletableFuture<Message> answer = new CompletableFuture<>();
     final Message question;
     @Nullable Connection sentOn;
+    @Nullable Connection answeredOn;
 
     Request(Message question) {
       this.question = question;
@@ -82,11 +86,16 @@ final class Session implements ConnectionHandler {
 
   /** When this completes, with either outcome, no device touches the chain's buffers. */
   CompletableFuture<Completion> read(ReadChain chain) {
+    return read(chain, rails()::read);
+  }
+
+  private CompletableFuture<Completion> read(
+      ReadChain chain, BiFunction<ReadChain, Duration, CompletableFuture<Completion>> post) {
     context.stats().add(FetchStats.Event.READS, chain.size());
     long start = context.nanoTime();
     return context
         .serial()
-        .adopt(rails().read(chain, context.options().readTimeout()))
+        .adopt(post.apply(chain, context.options().readTimeout()))
         .thenApply(
             done -> {
               context.stats().addLatency(context.nanoTime() - start);
@@ -98,9 +107,33 @@ final class Session implements ConnectionHandler {
     return read(new ReadChain().add(from, offset, into.region(), into.offset(), length));
   }
 
+  /** Has the owner stage these ranges, whose lengths add up to the buffer's, and READs them. */
+  CompletableFuture<Completion> readStaged(int shuffleId, List<Range> ranges, Buffer into) {
+    Request request = new Request(new Message.Stage(++lastRequestId, shuffleId, ranges));
+    return ask(request, Message.Staged.class)
+        .thenCompose(
+            staged -> readWindow(Objects.requireNonNull(request.answeredOn), staged, into));
+  }
+
+  /** A lease ends with its connection. On another rail its dead key would break that one too. */
+  private CompletableFuture<Completion> readWindow(
+      Connection holder, Message.Staged staged, Buffer into) {
+    int length = into.bytes().capacity();
+    CompletableFuture<Completion> read =
+        staged.window().length() < length
+            ? CompletableFuture.failedFuture(new Refusal())
+            : read(
+                new ReadChain().add(staged.window(), 0, into.region(), into.offset(), length),
+                holder::read);
+    return read.whenComplete((done, thrown) -> release(holder, staged));
+  }
+
   /** Sends a request, again while the owner is busy, and waits for an answer of this type. */
   <T extends Message> CompletableFuture<T> ask(LongFunction<Message> question, Class<T> type) {
-    Request request = new Request(question.apply(++lastRequestId));
+    return ask(new Request(question.apply(++lastRequestId)), type);
+  }
+
+  private <T extends Message> CompletableFuture<T> ask(Request request, Class<T> type) {
     requests.put(request.question.id(), request);
     send(request);
     return context
@@ -114,8 +147,9 @@ final class Session implements ConnectionHandler {
   }
 
   /** Nothing waits for this: if it is lost, the lease expires. */
-  void release(long leaseId) {
-    rails().send(Messages.encode(new Message.Release(leaseId)), context.options().readTimeout());
+  private void release(Connection holder, Message.Staged staged) {
+    Message release = new Message.Release(staged.leaseId());
+    holder.send(Messages.encode(release), context.options().readTimeout());
   }
 
   private void send(Request request) {
@@ -129,8 +163,11 @@ final class Session implements ConnectionHandler {
             (sent, thrown) -> {
               if (thrown != null) {
                 request.answer.completeExceptionally(thrown);
-              } else {
+              } else if (sent.connection().isOpen()) {
                 request.sentOn = sent.connection();
+              } else {
+                // Its close may have been handled already, and then nothing would end the wait.
+                request.answer.completeExceptionally(unanswered(sent.connection(), null));
               }
             });
   }
@@ -152,9 +189,10 @@ final class Session implements ConnectionHandler {
       if (request != null && message instanceof Message.Refused refused && refused.busy()) {
         context.pause(BUSY_PAUSE_NANOS).thenRun(() -> send(request));
       } else if (request != null) {
+        request.answeredOn = connection;
         request.answer.complete(message);
-      } else if (message instanceof Message.Staged late && rails != null) {
-        release(late.leaseId());
+      } else if (message instanceof Message.Staged late) {
+        release(connection, late);
       }
     } catch (ProtocolException e) {
       String why = String.valueOf(e.getMessage());
@@ -166,10 +204,12 @@ final class Session implements ConnectionHandler {
   @Override
   public void onClose(Connection connection, TransportException cause) {
     context.connections().decrementAndGet();
-    // The requests did not break it, so they are as innocent as flushed READs.
-    TransportException flushed =
-        new TransportException(Reason.FLUSHED, "closed before the answer", connection, cause);
-    context.serial().execute(() -> failRequestsOn(connection, flushed));
+    context.serial().execute(() -> failRequestsOn(connection, unanswered(connection, cause)));
+  }
+
+  /** A request does not break its connection, so it is as innocent as a flushed READ. */
+  private static TransportException unanswered(Connection closed, @Nullable Throwable cause) {
+    return new TransportException(Reason.FLUSHED, "closed before the answer", closed, cause);
   }
 
   private void failRequestsOn(Connection connection, TransportException cause) {

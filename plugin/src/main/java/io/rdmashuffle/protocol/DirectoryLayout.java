@@ -184,7 +184,7 @@ public final class DirectoryLayout {
     }
     long start = band.getLong(at);
     long end = band.getLong(next);
-    return start < 0 || end < start
+    return start < 0 || end < start || end - start > Extent.MAX_LENGTH
         ? null
         : new Extent(
             column.generation, start, end - start, column.hasChecksums, band.getInt(at + 8));

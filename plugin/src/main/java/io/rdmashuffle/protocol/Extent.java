@@ -10,8 +10,11 @@ public record Extent(int generation, long offset, long length, boolean hasChecks
   /** Stands for a block that the owner does not have. Spark never asks for an empty one. */
   public static final Extent MISSING = new Extent(0, 0, 0, false, 0);
 
+  /** So that a block's pieces can be counted in an int, however small the windows are. */
+  public static final long MAX_LENGTH = 1L << 42;
+
   public Extent {
-    if (offset < 0 || length < 0 || offset + length < 0) {
+    if (offset < 0 || length < 0 || length > MAX_LENGTH || offset + length < 0) {
       throw new IllegalArgumentException(length + " bytes at offset " + offset);
     }
   }

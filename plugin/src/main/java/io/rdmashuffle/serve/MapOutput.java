@@ -39,6 +39,9 @@ public final class MapOutput implements AutoCloseable {
   MapOutput(OutputFiles.Paths paths, int from, int to, LongPredicate wantsWhole)
       throws IOException {
     path = paths.data();
+    BasicFileAttributes file = Files.readAttributes(path, BasicFileAttributes.class);
+    length = file.size();
+    generation = generationOf(file);
     try (SharedFile index = new SharedFile(paths.index())) {
       long entries = index.size() / Long.BYTES;
       if (entries < 2 || entries > Integer.MAX_VALUE / Long.BYTES) {
@@ -52,13 +55,23 @@ public final class MapOutput implements AutoCloseable {
       offsets = longsOf(index, firstPartition, end - firstPartition + 1);
     }
     checksums = checksumsOf(paths.checksums());
-    BasicFileAttributes file = Files.readAttributes(path, BasicFileAttributes.class);
-    length = file.size();
-    // The same on every opening of these files, and another once they are written again.
+    data = new SharedFile(path);
+    try {
+      // Otherwise one commit's index could cut blocks out of another's data.
+      if (generationOf(Files.readAttributes(path, BasicFileAttributes.class)) != generation) {
+        throw new IOException(path + " was written again while it was being opened");
+      }
+    } catch (IOException e) {
+      data.close();
+      throw e;
+    }
+  }
+
+  /** The same on every opening of a file, and another once it is written again. */
+  private static int generationOf(BasicFileAttributes file) {
     long modified = file.lastModifiedTime().to(TimeUnit.NANOSECONDS);
     long identity = Checks.mix(Checks.mix(0, modified), Objects.hashCode(file.fileKey()));
-    generation = (int) Checks.mix(identity, length);
-    data = new SharedFile(path);
+    return (int) Checks.mix(identity, file.size());
   }
 
   static long heapBytes(int partitions) {
