@@ -1,0 +1,52 @@
+package io.rdmashuffle.simulation;
+
+import io.rdmashuffle.fetch.FetchOptions;
+import io.rdmashuffle.serve.ServeOptions;
+import java.time.Duration;
+import java.util.zip.CRC32;
+
+/** The settings of a world's executors. Change them before the first executor is made. */
+final class Limits {
+  static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(5);
+  static final Duration READ_TIMEOUT = Duration.ofSeconds(8);
+  static final Duration LEASE = Duration.ofSeconds(3);
+  static final Duration IDLE_TIMEOUT = Duration.ofMinutes(5);
+
+  int rails = 1;
+  long pinnedBytes = 1L << 30;
+  int regions = 8192;
+  int regionBytes = 1 << 20;
+  int pageBytes = 4096;
+  long directoryBytes = 1L << 30;
+  int windows = 2;
+  int windowBytes = 16 << 10;
+  int cachedFiles = 64;
+
+  int poolBytes = FetchOptions.MIN_POOL_BYTES;
+  long readAheadBytes = 1 << 20;
+  long heapBytes = 1 << 20;
+  long inMemoryBytes = 1 << 20;
+  int peers = 1024;
+  int connects = 16;
+  Duration retryAfter = Duration.ofSeconds(30);
+  boolean checksums;
+
+  ServeOptions serve() {
+    return new ServeOptions(
+        pinnedBytes, regions, regionBytes, pageBytes, directoryBytes, windows, windowBytes, LEASE);
+  }
+
+  FetchOptions fetch() {
+    return new FetchOptions(
+        poolBytes,
+        readAheadBytes,
+        heapBytes,
+        inMemoryBytes,
+        peers,
+        connects,
+        CONNECT_TIMEOUT,
+        READ_TIMEOUT,
+        retryAfter,
+        checksums ? CRC32::new : null);
+  }
+}

@@ -1,0 +1,145 @@
+package io.rdmashuffle.simulation;
+
+import io.rdmashuffle.fetch.PeerId;
+import io.rdmashuffle.protocol.EndpointRecords;
+import io.rdmashuffle.serve.OutputCache;
+import io.rdmashuffle.serve.OutputFiles;
+import io.rdmashuffle.serve.OutputServer;
+import io.rdmashuffle.transport.Endpoint;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** An executor that serves map outputs, and the truth about what they have held. */
+final class Owner implements OutputFiles {
+  /** A map output's name. */
+  record Name(int shuffleId, long mapId) {}
+
+  final PeerId id;
+  List<Device> devices;
+  OutputServer server;
+  OutputCache cache;
+  byte[] record;
+
+  private final World world;
+  private final int host;
+
+  /** Every content that an output has had, oldest first. Null stands for deleted files. */
+  private final Map<Name, List<Output>> history = new LinkedHashMap<>();
+
+  private Endpoint endpoint;
+
+  Owner(World world, int host) {
+    this.world = world;
+    this.host = host;
+    this.id = new PeerId(Integer.toString(host), "host" + host, 1);
+    start();
+  }
+
+  private void start() {
+    Limits limits = world.limits;
+    devices = Device.allOf(world, host);
+    devices.forEach(device -> device.audit = () -> audit(device));
+    endpoint = world.endpointOn(devices);
+    cache = new OutputCache(limits.cachedFiles, 1 << 20, world.clock::now);
+    try {
+      server = new OutputServer(endpoint, this, cache, world::onDisk, limits.serve());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    record = EndpointRecords.encode(server.record(id.executorId(), 256));
+  }
+
+  private void audit(Device device) {
+    Limits limits = world.limits;
+    long pinned = devices.stream().mapToLong(each -> each.pinnedBytes).sum();
+    world.require(pinned <= limits.pinnedBytes, "the pin budget is exceeded");
+    world.require(device.windows <= limits.windows, "there are too many windows");
+    int besideRoot = device.mappings.size() - device.windows - 1;
+    world.require(besideRoot <= limits.regions, "there are too many regions");
+    world.require(cache.openFiles() <= limits.cachedFiles, "too many files are open");
+  }
+
+  @Override
+  public Paths of(int shuffleId, long mapId) {
+    Output output = current(new Name(shuffleId, mapId));
+    Path absent = world.directory.resolve("absent");
+    return output == null ? new Paths(absent, absent, null) : output.paths();
+  }
+
+  Output current(Name name) {
+    List<Output> versions = versionsOf(name);
+    return versions.isEmpty() ? null : versions.get(versions.size() - 1);
+  }
+
+  List<Output> versionsOf(Name name) {
+    return history.getOrDefault(name, List.of());
+  }
+
+  List<Name> outputsOf(int shuffleId) {
+    return history.keySet().stream()
+        .filter(name -> name.shuffleId == shuffleId && current(name) != null)
+        .toList();
+  }
+
+  /** Commits an output in a stage that has its shuffle's number. */
+  void commit(int shuffleId, long mapId, Output output) {
+    migrateIn(shuffleId, mapId, output);
+    server.publish(shuffleId, mapId, shuffleId);
+  }
+
+  /** Puts files in place with no writer, as decommissioning does. */
+  void migrateIn(int shuffleId, long mapId, Output output) {
+    history.computeIfAbsent(new Name(shuffleId, mapId), unused -> new ArrayList<>()).add(output);
+  }
+
+  void remove(int shuffleId) {
+    outputsOf(shuffleId).forEach(name -> history.get(name).add(null));
+    server.remove(shuffleId);
+  }
+
+  /** Starts anew, with the same addresses and keys for other outputs. */
+  void restart() {
+    stop();
+    start();
+    List<Name> names = new ArrayList<>(history.keySet());
+    while (!names.isEmpty()) {
+      Name name = names.remove(world.random.nextInt(names.size()));
+      server.publish(name.shuffleId, name.mapId, name.shuffleId);
+    }
+  }
+
+  void stop() {
+    server.close();
+    endpoint.close();
+    cache.close();
+  }
+
+  long counter(String name) {
+    Map<String, Long> counters = new HashMap<>();
+    server.addCountersTo(counters);
+    return counters.get(name);
+  }
+
+  void removeAllAndRequireEmpty() {
+    history.keySet().stream().map(Name::shuffleId).distinct().forEach(server::remove);
+    for (String name :
+        List.of(
+            "pinned.bytes",
+            "directory.bytes",
+            "regions",
+            "staging.leases",
+            "connections.accepted")) {
+      world.require(counter(name) == 0, name + " leaked");
+    }
+    world.require(cache.openFiles() == 0, "an open file leaked");
+    for (Device device : devices) {
+      world.require(device.mappings.size() - device.windows <= 1, "a region leaked");
+    }
+  }
+}

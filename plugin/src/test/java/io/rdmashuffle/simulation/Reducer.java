@@ -1,0 +1,113 @@
+package io.rdmashuffle.simulation;
+
+import io.rdmashuffle.fetch.FetchStats;
+import io.rdmashuffle.fetch.Fetcher;
+import io.rdmashuffle.fetch.Host;
+import io.rdmashuffle.fetch.PeerId;
+import io.rdmashuffle.transport.Endpoint;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.IntPredicate;
+
+/** An executor that fetches. */
+final class Reducer implements Host {
+  final List<Device> devices;
+  final Fetcher fetcher;
+
+  private final World world;
+  private final int host;
+  private final Endpoint endpoint;
+  private final FetchStats stats = new FetchStats();
+  private final List<Path> spillFiles = new ArrayList<>();
+
+  Reducer(World world, int host) {
+    this.world = world;
+    this.host = host;
+    this.devices = Device.allOf(world, host);
+    this.endpoint = world.endpointOn(devices);
+    devices.forEach(device -> device.audit = this::audit);
+    try {
+      this.fetcher = new Fetcher(endpoint, this, world.limits.fetch(), stats);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private void audit() {
+    Limits limits = world.limits;
+    if (limits.peers < world.owners.size()) {
+      long peers =
+          devices.stream()
+              .flatMap(device -> device.queuePairs.stream())
+              .filter(QueuePair::isOpen)
+              .map(QueuePair::peerHost)
+              .distinct()
+              .count();
+      world.require(peers <= limits.peers, "too many peers are connected");
+    }
+    // A peer's turn ends with its first rail, so further rails are beyond the cap.
+    boolean capped = devices.size() > 1 || devices.get(0).attempts.size() <= limits.connects;
+    world.require(capped, "too many connects run at once");
+  }
+
+  /** Starts a task that reads these partitions of every output that the shuffle has now. */
+  Task read(int shuffleId, IntPredicate partitions) {
+    return new Task(world, this, shuffleId, partitions);
+  }
+
+  Task readAll(int shuffleId) {
+    return read(shuffleId, partition -> true);
+  }
+
+  @Override
+  public CompletableFuture<byte[]> endpointRecordOf(PeerId peer) {
+    CompletableFuture<byte[]> record = new CompletableFuture<>();
+    if (world.happens(world.faults.broken)) {
+      record.completeExceptionally(new IOException("the simulated lookup failed"));
+    } else if (!world.happens(world.faults.lost)) {
+      world.clock.after(world.delay(), () -> record.complete(world.owners.get(peer).record));
+    }
+    return record;
+  }
+
+  @Override
+  public Executor disk() {
+    return world::onDisk;
+  }
+
+  @Override
+  public Path spillFile() throws IOException {
+    if (world.happens(world.faults.refused)) {
+      throw new IOException("the simulated disk is full");
+    }
+    Path file = world.directory.resolve("spill-" + host + "-" + spillFiles.size());
+    spillFiles.add(file);
+    return file;
+  }
+
+  long counter(String name) {
+    Map<String, Long> counters = new HashMap<>();
+    fetcher.addCountersTo(counters);
+    stats.addCountersTo(counters);
+    return counters.get(name);
+  }
+
+  void stop() {
+    fetcher.close();
+    endpoint.close();
+  }
+
+  void requireIdle() {
+    world.require(spillFiles.stream().noneMatch(Files::exists), "a spill file leaked");
+    world.require(counter("pool.usedBytes") == 0, "a buffer leaked");
+    world.require(counter("connections.outgoing") == 0, "a connection leaked");
+  }
+}

@@ -1,0 +1,281 @@
+package io.rdmashuffle.simulation;
+
+import io.rdmashuffle.protocol.DirectoryLayout;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+
+/** What one seed does: it draws the settings, the outputs, the tasks and what goes wrong. */
+final class Scenario {
+  private static final int PARTITIONS = 6;
+  private static final int SHUFFLES = 2;
+
+  /** A block has three staged attempts, and each new commit of its output may cost it one. */
+  private static final int ROUTINE_REWRITES = 2;
+
+  private enum Weather {
+    /** Outputs are only added. No block is fetched twice, and none is handed back. */
+    CALM,
+    /** Also evictions, rewrites, torn directories and kills. No block is handed back. */
+    ROUTINE,
+    /** Everything. Afterwards the faults end, and a fetch must succeed again. */
+    HOSTILE
+  }
+
+  /** The files that all seeds share. */
+  record Corpus(Path directory, List<Output> sound, List<Output> damaged) {
+    static Corpus write(Path directory) {
+      SplittableRandom random = new SplittableRandom(0);
+      List<Output> sound = new ArrayList<>();
+      for (int i = 0; i < 48; i++) {
+        int[] lengths = new int[PARTITIONS];
+        for (int partition = 0; partition < PARTITIONS; partition++) {
+          int most = random.nextInt(30) == 0 ? 300_000 : random.nextInt(5) == 0 ? 20_000 : 600;
+          // Outputs of one shape make a mix-up pass every range check.
+          lengths[partition] = partition == 2 ? 0 : i < 16 ? 500 : 1 + random.nextInt(most);
+        }
+        sound.add(Output.write(directory, i, lengths));
+      }
+      List<Output> damaged = sound.stream().skip(40).map(each -> each.damagedIn(3)).toList();
+      return new Corpus(directory, sound, damaged);
+    }
+  }
+
+  private final Corpus corpus;
+  private final World world;
+  private final SplittableRandom random;
+  private final Weather weather;
+  private final List<Owner> owners = new ArrayList<>();
+  private final List<Task> tasks = new ArrayList<>();
+  private final List<Task> killed = new ArrayList<>();
+  private final boolean damages;
+  private int rewrites;
+  private int nextMapId;
+
+  Scenario(long seed, Corpus corpus) {
+    this.corpus = corpus;
+    this.world = new World(seed, corpus.directory);
+    this.random = world.random;
+    this.weather = oneOf(Weather.CALM, Weather.ROUTINE, Weather.HOSTILE, Weather.HOSTILE);
+    drawLimits(world.limits);
+    this.damages = weather == Weather.HOSTILE && world.limits.checksums && random.nextBoolean();
+  }
+
+  /** Adds what happened to the tally, and returns a fingerprint of the run. */
+  long run(Map<String, Long> tally) {
+    for (int i = 1 + random.nextInt(3); i > 0; i--) {
+      owners.add(world.addOwner());
+    }
+    for (int i = oneOf(1, 1, 2); i > 0; i--) {
+      world.addReducer();
+    }
+    for (int i = 2 + random.nextInt(12); i > 0; i--) {
+      addOutput();
+    }
+    drawFaults(world.faults);
+    for (int i = 3 + random.nextInt(10); i > 0; i--) {
+      act();
+      long most = oneOf(0L, 200 * Clock.MICROS, 2 * Clock.MILLIS, 5 * Clock.MILLIS, longPause());
+      world.clock.advance(Duration.ofNanos(random.nextLong(most + 1)));
+    }
+    world.finish(tasks);
+    judge();
+    if (weather == Weather.HOSTILE) {
+      recover();
+    }
+    count(tally);
+    world.close();
+    return world.clock.fingerprint();
+  }
+
+  private long longPause() {
+    return weather == Weather.HOSTILE ? 10 * Clock.SECONDS : 20 * Clock.MILLIS;
+  }
+
+  private void drawLimits(Limits limits) {
+    limits.rails = oneOf(1, 1, 2, 3);
+    limits.pageBytes = oneOf(4096, 4096, 16384, 65536);
+    limits.regionBytes = limits.pageBytes * oneOf(1, 4, 256);
+    limits.pinnedBytes = (long) limits.pageBytes * limits.rails * oneOf(0, 3, 10, 40, 9999, 9999);
+    limits.regions = oneOf(6, 4096, 4096);
+    limits.directoryBytes = oneOf(160L << 10, 1L << 30, 1L << 30);
+    limits.windows = oneOf(1, 2, 4);
+    limits.windowBytes = oneOf(4096, 16384, 131072) + 1;
+    limits.cachedFiles = oneOf(1, 64, 64);
+    limits.poolBytes = oneOf(256, 256, 256, 1024) << 10;
+    limits.readAheadBytes = oneOf(1L, 50_000L, 1L << 30, 1L << 30);
+    limits.heapBytes = oneOf(0L, 1L << 20);
+    limits.inMemoryBytes = oneOf(15_000L, 1L << 30, 1L << 30);
+    limits.peers = oneOf(1, 2, 100, 100);
+    limits.connects = oneOf(1, 16);
+    limits.retryAfter = Duration.ofSeconds(oneOf(0, 1, 30));
+    limits.checksums = random.nextInt(3) == 0;
+  }
+
+  private void drawFaults(Faults faults) {
+    faults.torn = weather == Weather.CALM ? 0 : oneOf(0.0, 0.0, 0.2);
+    if (weather == Weather.HOSTILE) {
+      faults.late = oneOf(0.0, 0.005, 0.05);
+      faults.lost = oneOf(0.0, 0.005, 0.05);
+      faults.broken = oneOf(0.0, 0.005, 0.05);
+      faults.refused = oneOf(0.0, 0.0, 0.1);
+      faults.flipped = damages ? oneOf(0.0, 0.1) : 0;
+    }
+  }
+
+  private void act() {
+    int kinds = weather == Weather.CALM ? 6 : weather == Weather.ROUTINE ? 10 : 14;
+    Owner owner = any(owners);
+    int shuffleId = anyShuffle();
+    switch (random.nextInt(kinds)) {
+      case 0 -> addOutput();
+      case 6 -> underReaders(shuffleId, () -> evict(owner, shuffleId));
+      // The two shuffles share a slot of the directory, so one pushes the other out.
+      case 7 -> underReaders(shuffleId, () -> addOutput(owner, shuffleId ^ DirectoryLayout.SLOTS));
+      case 8 -> underReaders(shuffleId, () -> rewrite(owner, shuffleId));
+      case 9 -> kill();
+      case 10 -> underReaders(shuffleId, () -> remove(shuffleId));
+      case 11 -> underReaders(shuffleId, owner::restart);
+      case 12 -> unplug(any(owner.devices));
+      case 13 -> {
+        if (world.reducers.size() > 1) {
+          world.reducers.get(1).stop();
+        }
+      }
+      default -> startTask(shuffleId);
+    }
+  }
+
+  private void underReaders(int shuffleId, Runnable change) {
+    startTask(random.nextBoolean() ? shuffleId : anyShuffle());
+    world.clock.advance(Duration.ofNanos(random.nextLong(oneOf(2, 10, 50) * Clock.MILLIS)));
+    change.run();
+    startTask(shuffleId);
+  }
+
+  private void evict(Owner owner, int shuffleId) {
+    owner.server.noteRead(shuffleId, Integer.MAX_VALUE);
+    addOutput(owner, (shuffleId + 1) % SHUFFLES);
+  }
+
+  private int anyShuffle() {
+    return random.nextInt(SHUFFLES);
+  }
+
+  private void addOutput() {
+    addOutput(any(owners), anyShuffle());
+  }
+
+  private void addOutput(Owner owner, int shuffleId) {
+    if (random.nextInt(10) == 0) {
+      owner.migrateIn(shuffleId, nextMapId++, anyOutput());
+    } else {
+      owner.commit(shuffleId, nextMapId++, anyOutput());
+    }
+  }
+
+  private Output anyOutput() {
+    if (damages) {
+      return any(random.nextInt(8) == 0 ? corpus.damaged : corpus.sound);
+    }
+    return random.nextInt(8) == 0 ? any(corpus.sound).withoutChecksums() : any(corpus.sound);
+  }
+
+  private void rewrite(Owner owner, int shuffleId) {
+    List<Owner.Name> names = owner.outputsOf(shuffleId);
+    if (!names.isEmpty() && (weather == Weather.HOSTILE || rewrites++ < ROUTINE_REWRITES)) {
+      owner.commit(shuffleId, any(names).mapId(), anyOutput());
+    }
+  }
+
+  /** The reducers may hear of it or not, and the outputs may be written again under their names. */
+  private void remove(int shuffleId) {
+    for (Owner owner : owners) {
+      List<Owner.Name> names = owner.outputsOf(shuffleId);
+      owner.remove(shuffleId);
+      if (random.nextBoolean()) {
+        names.forEach(name -> owner.commit(shuffleId, name.mapId(), anyOutput()));
+      }
+    }
+    if (random.nextBoolean()) {
+      any(world.reducers).fetcher.forget(shuffleId);
+    }
+  }
+
+  private void unplug(Device device) {
+    device.unplugged = true;
+    world.clock.after(random.nextLong(20 * Clock.SECONDS), () -> device.unplugged = false);
+  }
+
+  private void kill() {
+    if (!tasks.isEmpty()) {
+      Task task = tasks.get(Math.max(0, tasks.size() - 1 - random.nextInt(2)));
+      killed.add(task);
+      task.end();
+    }
+  }
+
+  private void startTask(int shuffleId) {
+    int mask = random.nextBoolean() ? -1 : random.nextInt();
+    Task task = any(world.reducers).read(shuffleId, partition -> (mask >> partition & 1) != 0);
+    task.holdNanos = oneOf(0L, 0L, Clock.MILLIS, 2 * Clock.SECONDS);
+    if (!tasks.isEmpty() && random.nextInt(4) == 0) {
+      any(tasks).holdsOn = () -> !task.hasEnded();
+    }
+    tasks.add(task);
+  }
+
+  private void judge() {
+    for (Task task : tasks) {
+      world.require(damages || task.damaged.isEmpty(), "a sound block was called damaged");
+      if (weather != Weather.HOSTILE && !task.handedBack.isEmpty()) {
+        world.require(false, "blocks were handed back: " + task.handedBack.get(0).why());
+      }
+      boolean excused = weather == Weather.HOSTILE || killed.contains(task);
+      world.require(excused || task.gotEverything(), "blocks are missing");
+    }
+    for (Reducer reducer : world.reducers) {
+      world.require(weather != Weather.CALM || reducer.counter("retries") == 0, "a needless retry");
+    }
+  }
+
+  /** One fetch may find a record outdated, and the next has the peer tried again. */
+  private void recover() {
+    world.faults = new Faults();
+    world.clock.drain();
+    owners.forEach(owner -> owner.commit(SHUFFLES, 0, corpus.sound.get(0)));
+    for (int round = 0; round < 3; round++) {
+      world.clock.advance(Duration.ofHours(1));
+      if (world.finish(world.reducers.get(0).readAll(SHUFFLES)).gotEverything()) {
+        return;
+      }
+    }
+    world.require(false, "a peer is never used again");
+  }
+
+  private void count(Map<String, Long> tally) {
+    for (String name : SimulationTest.REDUCER_EVENTS) {
+      tally.merge(name, world.reducers.get(0).counter(name), Long::sum);
+    }
+    for (String name : SimulationTest.OWNER_EVENTS) {
+      tally.merge(name, owners.get(0).counter(name), Long::sum);
+    }
+    tally.merge("refusedKeys", (long) owners.get(0).devices.get(0).refusedKeys, Long::sum);
+    for (Task task : tasks) {
+      tally.merge("handedBack", (long) task.handedBack.size(), Long::sum);
+      tally.merge("damaged", (long) task.damaged.size(), Long::sum);
+    }
+  }
+
+  private <T> T any(List<T> choices) {
+    return choices.get(random.nextInt(choices.size()));
+  }
+
+  @SafeVarargs
+  private <T> T oneOf(T... choices) {
+    return choices[random.nextInt(choices.length)];
+  }
+}

@@ -1,0 +1,157 @@
+package io.rdmashuffle.simulation;
+
+import io.rdmashuffle.fetch.Block;
+import io.rdmashuffle.fetch.Cause;
+import io.rdmashuffle.fetch.Delivery;
+import io.rdmashuffle.fetch.Fetch;
+import io.rdmashuffle.fetch.PeerId;
+import io.rdmashuffle.fetch.Result;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BooleanSupplier;
+import java.util.function.IntPredicate;
+
+/** Consumes one fetch, and demands each block once, with bytes that its output had meanwhile. */
+final class Task {
+  private static final long FIRST_PAUSE_NANOS = 50 * Clock.MICROS;
+
+  /** A block is right if it comes from this version of its output or a later one. */
+  private record Wanted(Owner owner, List<Output> versions, int oldest) {}
+
+  final List<Result.HandedBack> handedBack = new ArrayList<>();
+  final List<Result.Damaged> damaged = new ArrayList<>();
+  int delivered;
+
+  /** How long the task holds a delivery before it reads it. */
+  long holdNanos;
+
+  /** It holds a delivery while this is true, as one side of a join does. */
+  BooleanSupplier holdsOn = () -> false;
+
+  private final World world;
+  private final Map<Block, Wanted> wanted = new IdentityHashMap<>();
+  private final Fetch fetch;
+  private final long startNanos;
+  private long endNanos = -1;
+  private Delivery held;
+
+  Task(World world, Reducer reducer, int shuffleId, IntPredicate partitions) {
+    this.world = world;
+    this.startNanos = world.clock.now();
+    Map<PeerId, List<Block>> blocks = new LinkedHashMap<>();
+    for (Owner owner : world.owners.values()) {
+      for (Owner.Name name : owner.outputsOf(shuffleId)) {
+        Output output = owner.current(name);
+        List<Output> versions = owner.versionsOf(name);
+        for (int partition = 0; partition < output.partitions(); partition++) {
+          if (output.length(partition) > 0 && partitions.test(partition)) {
+            Block block = new Block(name.mapId(), 0, partition, output.length(partition));
+            blocks.computeIfAbsent(owner.id, unused -> new ArrayList<>()).add(block);
+            wanted.put(block, new Wanted(owner, versions, versions.size() - 1));
+          }
+        }
+      }
+    }
+    this.fetch = reducer.fetcher.start(shuffleId, blocks);
+    world.clock.after(0, () -> proceed(FIRST_PAUSE_NANOS));
+  }
+
+  boolean hasEnded() {
+    return endNanos >= 0;
+  }
+
+  long tookNanos() {
+    return endNanos - startNanos;
+  }
+
+  boolean gotEverything() {
+    return wanted.isEmpty() && handedBack.isEmpty() && damaged.isEmpty();
+  }
+
+  List<Cause> causes() {
+    return handedBack.stream().map(result -> result.why().why()).distinct().toList();
+  }
+
+  /** Ends the task wherever it stands, as a kill does. */
+  void end() {
+    if (!hasEnded()) {
+      endNanos = world.clock.now();
+      fetch.close();
+      if (held != null) {
+        held.close();
+      }
+    }
+  }
+
+  private void proceed(long pauseNanos) {
+    if (hasEnded()) {
+      return;
+    }
+    try {
+      if (held != null && !holdsOn.getAsBoolean()) {
+        verify(held);
+        held.close();
+        held = null;
+      }
+      world.require(held != null || fetch.hasNext() != wanted.isEmpty(), "hasNext is wrong");
+      if (held == null && wanted.isEmpty()) {
+        world.require(fetch.poll() == null, "a result came after the last block");
+        end();
+        return;
+      }
+      Result result = held == null ? fetch.poll() : null;
+      if (result == null) {
+        world.clock.after(pauseNanos, () -> proceed(Math.min(2 * pauseNanos, Clock.SECONDS)));
+      } else {
+        take(result);
+        world.clock.after(world.random.nextLong(holdNanos + 1), () -> proceed(FIRST_PAUSE_NANOS));
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private void take(Result result) {
+    if (result instanceof Delivery delivery) {
+      held = delivery;
+      return;
+    }
+    result.blocks().forEach(block -> settle(result, block));
+    if (result instanceof Result.HandedBack back) {
+      handedBack.add(back);
+    } else {
+      damaged.add((Result.Damaged) result);
+    }
+  }
+
+  private Wanted settle(Result result, Block block) {
+    Wanted truth = wanted.remove(block);
+    world.require(truth != null, "a block came twice, or was never asked for");
+    world.require(truth == null || truth.owner.id.equals(result.peer()), "the peer is wrong");
+    return truth;
+  }
+
+  private void verify(Delivery delivery) throws IOException {
+    long offset = 0;
+    for (Block block : delivery.blocks()) {
+      Wanted truth = settle(delivery, block);
+      byte[] bytes = new byte[(int) block.length()];
+      delivery.open(offset, bytes.length).readNBytes(bytes, 0, bytes.length);
+      offset += bytes.length;
+      boolean right = truth == null;
+      for (int i = right ? 0 : truth.oldest; !right && i < truth.versions.size(); i++) {
+        Output version = truth.versions.get(i);
+        right = version != null && version.has(block.partition(), bytes);
+      }
+      if (!right) {
+        world.require(false, "wrong bytes in " + block + ", " + delivery.path());
+      }
+      delivered++;
+    }
+  }
+}

@@ -1,0 +1,147 @@
+package io.rdmashuffle.simulation;
+
+import io.rdmashuffle.fetch.PeerId;
+import io.rdmashuffle.transport.Endpoint;
+import io.rdmashuffle.transport.TransportOptions;
+import io.rdmashuffle.transport.spi.Log;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.SplittableRandom;
+import java.util.stream.Stream;
+
+/** A simulated cluster: real owners and reducers on in-memory devices, ruled by one seed. */
+final class World implements AutoCloseable {
+  final Clock clock = new Clock();
+  final Limits limits = new Limits();
+  final SplittableRandom random;
+  final Path directory;
+  final Map<InetSocketAddress, Device.Port> ports = new HashMap<>();
+  final Map<PeerId, Owner> owners = new LinkedHashMap<>();
+  final List<Reducer> reducers = new ArrayList<>();
+  Faults faults = new Faults();
+
+  /** What {@link Log#bugs} must say. */
+  long bugs = Log.bugs();
+
+  private AssertionError violation;
+  private int hosts;
+
+  World(long seed, Path directory) {
+    this.random = new SplittableRandom(seed);
+    this.directory = directory;
+  }
+
+  Owner addOwner() {
+    int host = ++hosts;
+    Owner owner = new Owner(this, host);
+    owners.put(owner.id, owner);
+    return owner;
+  }
+
+  Reducer addReducer() {
+    Reducer reducer = new Reducer(this, ++hosts);
+    reducers.add(reducer);
+    return reducer;
+  }
+
+  Endpoint endpointOn(List<Device> devices) {
+    return new Endpoint(
+        List.copyOf(devices),
+        TransportOptions.defaults().withWaitForListener(false),
+        clock.scheduler(),
+        new Random(random.nextLong()));
+  }
+
+  boolean happens(double probability) {
+    return probability > 0 && random.nextDouble() < probability;
+  }
+
+  /** How long one step takes. */
+  long delay() {
+    return happens(faults.late)
+        ? random.nextLong(Limits.READ_TIMEOUT.toNanos() * 3 / 2)
+        : random.nextLong(random.nextInt(8) == 0 ? 2 * Clock.MILLIS : 100 * Clock.MICROS);
+  }
+
+  /** The disk threads, whose jobs overtake each other. */
+  void onDisk(Runnable job) {
+    clock.after(delay(), job);
+  }
+
+  /** Notes a broken invariant. Throwing would not do: the code under test catches everything. */
+  void require(boolean holds, String what) {
+    if (!holds && violation == null) {
+      violation = new AssertionError("At " + clock.now() + " ns: " + what);
+    }
+  }
+
+  /** Runs until these tasks have ended. */
+  void finish(List<Task> tasks) {
+    int[] ended = {0};
+    boolean live =
+        clock.runUntil(
+            () -> {
+              while (ended[0] < tasks.size() && tasks.get(ended[0]).hasEnded()) {
+                ended[0]++;
+              }
+              return violation != null || ended[0] == tasks.size();
+            },
+            Duration.ofMinutes(30));
+    require(live, "a fetch hangs");
+    check();
+  }
+
+  Task finish(Task task) {
+    finish(List.of(task));
+    return task;
+  }
+
+  private void check() {
+    require(Log.bugs() == bugs, "an unexpected error was logged");
+    if (violation != null) {
+      throw new AssertionError(violation.getMessage(), violation);
+    }
+  }
+
+  /** Lets everything come to rest, stops all executors, and demands that nothing has leaked. */
+  @Override
+  public void close() {
+    check();
+    clock.drain();
+    reducers.forEach(Reducer::requireIdle);
+    owners.values().forEach(Owner::removeAllAndRequireEmpty);
+    reducers.forEach(Reducer::stop);
+    owners.values().forEach(Owner::stop);
+    clock.drain();
+    require(ports.isEmpty(), "a listener leaked");
+    check();
+  }
+
+  /** The files in a directory that this process has open or mapped. */
+  static long filesHeldIn(Path directory) throws IOException {
+    String prefix = directory.toRealPath() + "/";
+    try (Stream<Path> descriptors = Files.list(Path.of("/proc/self/fd"));
+        Stream<String> mappings = Files.lines(Path.of("/proc/self/maps"))) {
+      return Stream.concat(descriptors.map(World::targetOf), mappings)
+          .filter(line -> line.contains(prefix))
+          .count();
+    }
+  }
+
+  private static String targetOf(Path descriptor) {
+    try {
+      return Files.readSymbolicLink(descriptor).toString();
+    } catch (IOException closedMeanwhile) {
+      return "";
+    }
+  }
+}
