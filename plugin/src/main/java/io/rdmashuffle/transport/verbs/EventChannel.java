@@ -61,6 +61,14 @@ final class EventChannel implements AutoCloseable {
     return List.copyOf(ids.values());
   }
 
+  /** Lets every owner look at its deadlines. */
+  void tick() {
+    long nowNanos = System.nanoTime();
+    for (CmId id : ids()) {
+      LOG.guard(() -> id.tellOwner(owner -> owner.tick(nowNanos)));
+    }
+  }
+
   /** Delivers waiting events. Returns false as soon as one says that the device is going away. */
   boolean dispatch() throws IOException {
     for (int i = 0; i < MAX_EVENTS_AT_ONCE && event.takeFrom(handle); i++) {

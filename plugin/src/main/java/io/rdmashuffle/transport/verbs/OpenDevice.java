@@ -44,9 +44,8 @@ final class OpenDevice implements AutoCloseable {
       }
       context =
           resources.add(SharedContext.join(anchor.context(), member), each -> each.leave(member));
-      // Ids whose queue pair could not be destroyed go once no region is left.
-      resources.add(
-          channel, each -> each.ids().forEach(id -> id.tellOwner(owner -> owner.tick(0))));
+      // Owners whose queue pair cannot be destroyed give up once no region is left.
+      resources.add(channel, EventChannel::tick);
       IbvContext verbs = new NatIbvContext(context.handle(), null);
       domains = resources.add(new ProtectionDomains(verbs), ProtectionDomains::close);
       requirePinnableMemory();
@@ -126,6 +125,8 @@ final class OpenDevice implements AutoCloseable {
   /** Call after aborting every id's owner. Closing twice is harmless. */
   @Override
   public void close() {
+    // One more try for such owners, since a queue pair holds its domain and completion queue.
+    channel.tick();
     closed = true;
     resources.close();
   }

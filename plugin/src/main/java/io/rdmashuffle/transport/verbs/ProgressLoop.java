@@ -41,7 +41,7 @@ final class ProgressLoop {
     /** Bit i is set if the i-th watched descriptor is readable. */
     void onReadable(int ready) throws IOException;
 
-    void tick(long nowNanos);
+    void tick();
 
     /** The thread's last act. */
     void finish();
@@ -203,7 +203,7 @@ final class ProgressLoop {
     nowNanos = System.nanoTime();
     if (nowNanos - nextTickNanos >= 0) {
       nextTickNanos = nowNanos + IDLE_TICK_NANOS;
-      work.tick(nowNanos);
+      work.tick();
     } else if (worked) {
       lastWorkNanos = nowNanos;
       if (nowNanos - lastCheckNanos > DESCRIPTOR_CHECK_NANOS) {

@@ -74,8 +74,6 @@ final class SendQueue implements AutoCloseable {
   /**
    * Adds a request, for which there must be room. Add until an operation ends or the room does,
    * then {@link #flush}: either way the last request is signalled.
-   *
-   * @param fenced whether it must wait for earlier READs, which it could otherwise overtake
    */
   void add(
       int opcode,
@@ -84,7 +82,6 @@ final class SendQueue implements AutoCloseable {
       int length,
       long remoteAddress,
       int rkey,
-      boolean fenced,
       boolean endsOperation)
       throws IOException {
     if (opcode != gatheredOpcode || gatheredCount == gathered.length) {
@@ -96,7 +93,7 @@ final class SendQueue implements AutoCloseable {
     unsignalled++;
     Request request = gathered[gatheredCount++];
     request.wrId = WorkRequestId.ofSend(serial, unsignalled, endsOperation);
-    request.flags = fenced ? IbvSendWR.IBV_SEND_FENCE : 0;
+    request.flags = 0;
     if (endsOperation || length == 0 || !hasRoom() || 4 * unsignalled >= depth) {
       request.flags |= IbvSendWR.IBV_SEND_SIGNALED;
       unsignalled = 0;
@@ -110,7 +107,7 @@ final class SendQueue implements AutoCloseable {
 
   /** A WRITE of no bytes: it needs no key, and the peer's device answers it unseen. */
   void postKeepAlive() throws IOException {
-    add(IbvSendWR.IBV_WR_RDMA_WRITE, 0, 0, 0, 0, 0, false, false);
+    add(IbvSendWR.IBV_WR_RDMA_WRITE, 0, 0, 0, 0, 0, false);
     flush();
   }
 

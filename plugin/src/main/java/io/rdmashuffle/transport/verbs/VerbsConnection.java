@@ -132,8 +132,13 @@ final class VerbsConnection extends AbstractConnection
       return true;
     }
     Operation next = peekWaiting();
-    return next != null
-        && (next.type() != Operation.Type.SEND || sendsInFlight < MessageBuffers.SENDS);
+    if (next == null || next.type() == Operation.Type.READ) {
+      return next != null;
+    }
+    // A WRITE or SEND could overtake earlier READs. IBV_SEND_FENCE would prevent that, but
+    // Soft-RoCE can stall for good on a fenced request that has READs behind it.
+    return readsInFlight == 0
+        && (next.type() == Operation.Type.WRITE || sendsInFlight < MessageBuffers.SENDS);
   }
 
   private void awaitTurnIfAble() {
@@ -161,7 +166,6 @@ final class VerbsConnection extends AbstractConnection
         MessageBuffers.PREFIX_BYTES + message.length,
         0,
         0,
-        readsInFlight > 0,
         true);
   }
 
@@ -188,7 +192,6 @@ final class VerbsConnection extends AbstractConnection
         length,
         remote.address() + ranges.remoteOffset(range) + from,
         rkeyOf(remote),
-        !read && readsInFlight > 0,
         endsOperation);
   }
 

@@ -239,12 +239,10 @@ final class VerbsTransport implements Transport, ProgressLoop.Work, SharedContex
   }
 
   @Override
-  public void tick(long nowNanos) {
+  public void tick() {
     // After a pause of the JVM, what has completed must not count as late.
     drainCompletions();
-    for (CmId id : device.channel().ids()) {
-      LOG.guard(() -> id.tellOwner(owner -> owner.tick(nowNanos)));
-    }
+    device.channel().tick();
   }
 
   @Override
