@@ -73,7 +73,10 @@ public final class PeersBenchmark {
   }
 
   private static long heapBytes() {
-    System.gc();
+    // The serial collector compacts wholly only every fourth time.
+    for (int i = 0; i < 4; i++) {
+      System.gc();
+    }
     return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
   }
 }
