@@ -75,6 +75,9 @@ class SimulationTest {
             .as("files left open by seeds %s to %s", seed - 99, seed)
             .isZero();
       }
+      if (seed % 10_000 == 9_999) {
+        System.out.println(seed + 1 + " seeds have passed");
+      }
     }
     System.out.println(seeds + " seeds: " + tally);
     // Seeds that never reach a path would pass too.
