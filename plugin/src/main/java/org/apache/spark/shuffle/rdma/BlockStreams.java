@@ -224,9 +224,11 @@ final class BlockStreams {
     String message =
         "Cannot decode shuffle %s, %s, from %s: %s"
             .formatted(blocks.shuffleId, block, from.peer(), cause);
-    return shuffle.detectsCorruption && !taskEnded && !context.isInterrupted()
-        ? blocks.failure(from.peer(), block, message, cause)
-        : new IOException(message, cause);
+    if (!shuffle.detectsCorruption || taskEnded || context.isInterrupted()) {
+      return new IOException(message, cause);
+    }
+    String diagnosis = Diagnosis.of(shuffle, blocks.shuffleId, from, block);
+    return blocks.failure(from.peer(), block, message + ". " + diagnosis, cause);
   }
 
   /** Lets go of finished streams, since a task that coalesces may read thousands. */

@@ -63,18 +63,11 @@ public final class RdmaShuffleManager extends SortShuffleManager {
   public <K, V> ShuffleWriter<K, V> getWriter(
       ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
     ShuffleWriter<K, V> writer = super.getWriter(handle, mapId, context, metrics);
-    Launcher started = launcher;
-    if (started == null) {
-      return writer;
-    }
-    return new PublishingWriter<>(
-        writer,
-        () -> {
-          ExecutorShuffle shuffle = started.await();
-          if (shuffle != null) {
-            shuffle.committed(handle.shuffleId(), mapId, context.stageId());
-          }
-        });
+    ExecutorShuffle shuffle = launcher == null ? null : launcher.await();
+    return shuffle == null
+        ? writer
+        : new PublishingWriter<>(
+            writer, () -> shuffle.committed(handle.shuffleId(), mapId, context.stageId()));
   }
 
   @Internal

@@ -10,7 +10,6 @@ import org.apache.spark.serializer.SerializerInstance;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
 import org.jspecify.annotations.Nullable;
-import scala.Option;
 import scala.Product2;
 import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
@@ -57,8 +56,7 @@ final class RdmaShuffleReader<K, C> implements ShuffleReader<K, C> {
     if (dependency.keyOrdering().isEmpty()) {
       return combined;
     }
-    return Sorters.create(
-            context, Option.empty(), dependency.keyOrdering(), dependency.serializer())
+    return Sorters.create(context, dependency.keyOrdering(), dependency.serializer())
         .insertAllAndUpdateMetrics(combined);
   }
 

@@ -29,9 +29,9 @@ final class Sorters {
 
   @SuppressWarnings("unchecked")
   static ExternalSorter<Object, Object, Object> create(
-      TaskContext context, Option<?> aggregator, Option<?> ordering, Serializer serializer) {
+      TaskContext context, Option<?> ordering, Serializer serializer) {
     Constructor<?> constructor = constructor();
-    Object[] known = {context, aggregator, Option.empty(), ordering, serializer};
+    Object[] known = {context, Option.empty(), Option.empty(), ordering, serializer};
     Object[] arguments = Arrays.copyOf(known, constructor.getParameterCount());
     try {
       for (int i = known.length; i < arguments.length; i++) {

@@ -10,6 +10,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import org.apache.spark.shuffle.sort.SortShuffleManager;
 import org.apache.xbean.asm9.ClassReader;
 import org.apache.xbean.asm9.ClassVisitor;
 import org.apache.xbean.asm9.Handle;
@@ -22,6 +23,8 @@ import org.apache.xbean.asm9.Opcodes;
  */
 final class SparkInternals {
   private static final String OUR_PACKAGE = "org/apache/spark/shuffle/rdma/";
+  private static final Set<String> ENTRY_POINTS =
+      Set.of("getReader", "getWriter", "unregisterShuffle");
 
   private record Call(String owner, String name, String descriptor) {}
 
@@ -36,16 +39,35 @@ final class SparkInternals {
 
   /** What the data path needs and this Spark lacks. */
   static List<String> differences() {
-    Set<String> missing = new TreeSet<>(missingFor(ExecutorShuffle.class, RdmaShuffleReader.class));
+    Set<String> missing =
+        new TreeSet<>(
+            missingFor(ExecutorShuffle.class, RdmaShuffleReader.class, PublishingWriter.class));
     if (!Sorters.isPossible()) {
       missing.add("the constructor of ExternalSorter");
     }
-    for (Method method : CountingReporter.class.getMethods()) {
-      if (Modifier.isAbstract(method.getModifiers())) {
-        missing.add("an implementation of " + method);
+    for (Class<?> ours :
+        List.of(CountingReporter.class, PublishingWriter.class, RdmaShuffleReader.class)) {
+      for (Method method : ours.getMethods()) {
+        if (Modifier.isAbstract(method.getModifiers())) {
+          missing.add("an implementation of " + method);
+        }
+      }
+    }
+    for (Method method : RdmaShuffleManager.class.getDeclaredMethods()) {
+      if (ENTRY_POINTS.contains(method.getName()) && !overrides(method)) {
+        missing.add("the method that is overridden by " + method);
       }
     }
     return List.copyOf(missing);
+  }
+
+  /** Spark would call past an override whose signature has changed, without any error. */
+  private static boolean overrides(Method ours) {
+    try {
+      return SortShuffleManager.class.getMethod(ours.getName(), ours.getParameterTypes()) != null;
+    } catch (NoSuchMethodException e) {
+      return false;
+    }
   }
 
   /** The calls into Spark and Scala, from these classes and those of ours they call, that fail. */
