@@ -64,7 +64,7 @@ public record SparkHome(Path path) {
   }
 
   /** Makes executors start through the home's bin/java, on the JDK that runs the tests. */
-  Map<String, String> executorEnvironment() {
+  public Map<String, String> executorEnvironment() {
     try {
       return Map.of(
           "JAVA_HOME", path.toString(),

@@ -1,0 +1,42 @@
+package io.rdmashuffle.it.features;
+
+import io.rdmashuffle.it.harness.TestCluster;
+import java.io.IOException;
+import java.util.List;
+import org.apache.spark.network.TransportContext;
+import org.apache.spark.network.server.TransportServer;
+import org.apache.spark.network.shuffle.ExternalBlockHandler;
+import org.apache.spark.network.shuffle.RemoteBlockPushResolver;
+import org.apache.spark.network.util.MapConfigProvider;
+import org.apache.spark.network.util.TransportConf;
+
+/** Spark's external shuffle service, able to merge pushed blocks, in this JVM on a free port. */
+final class ShuffleService implements AutoCloseable {
+  private final ExternalBlockHandler handler;
+  private final TransportContext transport;
+  private final TransportServer server;
+
+  ShuffleService() throws IOException {
+    TransportConf conf = new TransportConf("shuffle", MapConfigProvider.EMPTY);
+    handler = new ExternalBlockHandler(conf, null, new RemoteBlockPushResolver(conf, null));
+    transport = new TransportContext(conf, handler);
+    server = transport.createServer("127.0.0.1", 0, List.of());
+  }
+
+  int port() {
+    return server.getPort();
+  }
+
+  TestCluster.Builder usedBy(TestCluster.Builder cluster) {
+    return cluster
+        .set("spark.shuffle.service.enabled", "true")
+        .set("spark.shuffle.service.port", Integer.toString(port()));
+  }
+
+  @Override
+  public void close() {
+    server.close();
+    transport.close();
+    handler.close();
+  }
+}
