@@ -41,7 +41,7 @@ public record MemoryPlan(
       throw new IOException(
           ("The memlock limit is %s KiB, and the buffers alone need a limit of %s KiB. Raise it to"
                   + " unlimited: ulimit -l, LimitMEMLOCK under systemd, or IPC_LOCK in a container.")
-              .formatted(limits.memlockBytes() >> 10, fixed * devices / 3 * 4 / 1024 + 1));
+              .formatted(limits.memlockBytes() >> 10, limitFor(fixed, devices) >> 10));
     }
     Optional<Long> chosen = Settings.MAX_PINNED_BYTES.in(conf);
     if (devices == 0) {
@@ -51,6 +51,16 @@ public record MemoryPlan(
     long asked = chosen.orElse(Math.max(0, wanted - fixed) * devices);
     long pinned = Math.min(asked, (lockable - fixed) * devices);
     return new MemoryPlan(pinned, (int) pool, staging, directory, pinned < asked);
+  }
+
+  /** The lowest memlock limit that the default settings start under. Needs no Spark. */
+  public static long leastMemlockBytes(int devices) {
+    return limitFor(LEAST_USEFUL_BYTES / 2, devices);
+  }
+
+  /** In whole KiB, as ulimit takes it. */
+  private static long limitFor(long lockedBytes, int devices) {
+    return (lockedBytes * devices / 3 * 4 / 1024 + 1) * 1024;
   }
 
   /** As Spark's cluster managers work it out for an executor's container. */

@@ -21,7 +21,7 @@ public record Setting<T>(String key, String defaultText, ValueType<T> type, Stri
   public T in(SparkConf conf) {
     String text = conf.get(key, defaultText);
     try {
-      return type.parse.apply(text.strip());
+      return type.parse.apply(text.strip().replaceFirst("\\s*,$", ""));
     } catch (IllegalArgumentException | ArithmeticException e) {
       throw new IllegalArgumentException(
           "%s cannot be '%s'. Use %s.".formatted(key, text, type.allowed), e);

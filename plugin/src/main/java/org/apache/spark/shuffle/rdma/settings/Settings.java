@@ -203,6 +203,13 @@ public final class Settings {
   public static final Setting<Integer> TCP_THREADS =
       declare("tcp.threads", "2", number(1, 128), "The threads that serve all sockets.");
 
+  public static final Setting<Duration> REPORT_INTERVAL =
+      declare(
+          "reportInterval",
+          "3s",
+          TIME,
+          "How often an executor whose counters have changed sends them to the driver.");
+
   private Settings() {}
 
   /** In the order of their declaration. */

@@ -36,7 +36,7 @@ final class Types {
 
   static ValueType<Long> size(String least, String most) {
     return new ValueType<>(
-        "a size from %s to %s".formatted(least, most),
+        "a size from %s to %s, as a whole number with k, m, g or no unit".formatted(least, most),
         text -> within(toBytes(text), toBytes(least), toBytes(most)));
   }
 
