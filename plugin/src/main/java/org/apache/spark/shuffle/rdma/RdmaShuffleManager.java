@@ -12,6 +12,7 @@ import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
+import org.apache.spark.shuffle.rdma.monitor.Monitor;
 import org.apache.spark.shuffle.rdma.settings.Settings;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +25,7 @@ public final class RdmaShuffleManager extends SortShuffleManager {
   /** Null when the plugin is switched off. */
   private final @Nullable Launcher launcher;
 
+  private final @Nullable Monitor monitor;
   private final WriterChoice writerChoice;
 
   /** Throws IllegalArgumentException for a wrong setting, which stops the application. */
@@ -40,6 +42,7 @@ public final class RdmaShuffleManager extends SortShuffleManager {
       // Off the first task's path, and in time for outputs that migrate here before any task.
       launcher.startInBackground();
     }
+    monitor = launcher == null ? null : Monitor.start(conf, isDriver, this, new Observer(launcher));
   }
 
   /**
@@ -111,6 +114,9 @@ public final class RdmaShuffleManager extends SortShuffleManager {
   @Override
   public void stop() {
     try {
+      if (monitor != null) {
+        monitor.stop();
+      }
       if (launcher != null) {
         launcher.stop();
       }

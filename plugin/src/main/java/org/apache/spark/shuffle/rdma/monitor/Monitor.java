@@ -1,0 +1,77 @@
+package org.apache.spark.shuffle.rdma.monitor;
+
+import io.rdmashuffle.transport.spi.Log;
+import io.rdmashuffle.transport.spi.Threads;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.apache.spark.SparkConf;
+import org.apache.spark.shuffle.rdma.settings.UnknownKeys;
+
+/**
+ * Runs one JVM's monitoring on a thread of its own, so that neither a fault in it nor a difference
+ * between Spark's versions reaches a job. Thread-safe.
+ */
+public final class Monitor {
+  /** The longest that monitoring delays the end of an executor or of the driver. */
+  static final long FAREWELL_MILLIS = 2000;
+
+  private static final Log LOG = Log.of(Monitor.class);
+
+  /** Work that may fail. */
+  interface Part {
+    void run() throws Exception;
+  }
+
+  private final CountDownLatch stopping = new CountDownLatch(1);
+  private final CountDownLatch ended = new CountDownLatch(1);
+
+  private Monitor() {}
+
+  /** Never throws. The manager tells this application's SparkContext from any other. */
+  public static Monitor start(SparkConf conf, boolean isDriver, Object manager, Observed observed) {
+    Monitor monitor = new Monitor();
+    if (isDriver) {
+      attempt(
+          "check of setting names",
+          () -> UnknownKeys.warnings(conf).forEach(warning -> LOG.warn(warning, warning)));
+    }
+    Part work =
+        isDriver
+            ? () -> DriverSide.attach(monitor, manager, observed)
+            : () -> new Reporter(monitor, conf, observed).run();
+    attempt("monitoring", () -> new Threads("monitor").newThread(() -> monitor.run(work)).start());
+    return monitor;
+  }
+
+  /** Gives an executor's last report a moment to leave. Never throws; twice is harmless. */
+  public void stop() {
+    stopping.countDown();
+    try {
+      ended.await(FAREWELL_MILLIS, TimeUnit.MILLISECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** Sleeps, and returns false at once if the monitor is stopping. */
+  boolean pause(long millis) throws InterruptedException {
+    return !stopping.await(millis, TimeUnit.MILLISECONDS);
+  }
+
+  /** A failure costs only that part. */
+  static void attempt(String name, Part part) {
+    try {
+      part.run();
+    } catch (Exception | LinkageError e) {
+      LOG.warn(name, "RDMA Shuffle's %s failed, which does not affect jobs: %s".formatted(name, e));
+    }
+  }
+
+  private void run(Part work) {
+    try {
+      attempt("monitoring", work);
+    } finally {
+      ended.countDown();
+    }
+  }
+}

@@ -1,0 +1,75 @@
+package org.apache.spark.shuffle.rdma.monitor;
+
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.spark.scheduler.SparkListenerEvent;
+
+/**
+ * The record in the event log. Its name and fields are a promise to those who read logs. A History
+ * Server without this class skips it.
+ *
+ * @param bytes by path and by transport
+ * @param fallbacks blocks by cause
+ * @param failingPeers at most {@value #MAX_FAILING_PEERS}
+ * @param complete false if an executor's last report did not arrive, so that counts may be low
+ */
+public record RdmaShuffleSummary(
+    Map<String, Long> bytes,
+    Map<String, Long> fallbacks,
+    List<FailingPeer> failingPeers,
+    boolean complete)
+    implements SparkListenerEvent {
+  private static final int MAX_FAILING_PEERS = 50;
+
+  /**
+   * A peer whose blocks an executor left to the fallback, or that executor if it had no transport.
+   */
+  public record FailingPeer(String seenBy, String peer, String reason) {}
+
+  static RdmaShuffleSummary of(Figures totals, List<Board.Row> rows) {
+    Map<String, Long> bytes = new TreeMap<>();
+    for (String name : List.of("direct", "staged", "fallback", "local", "verbs", "tcp")) {
+      bytes.put(name, totals.get("bytes." + name));
+    }
+    List<FailingPeer> failing =
+        rows.stream()
+            .map(Board.Row::report)
+            .<FailingPeer>mapMulti(
+                (report, found) -> {
+                  String id = report.executorId();
+                  if (!report.problem().isEmpty()) {
+                    String self = "executor " + id + " on " + report.host();
+                    found.accept(new FailingPeer(id, self, report.problem()));
+                  }
+                  report.peers().stream()
+                      .filter(peer -> !peer.problem().isEmpty())
+                      .forEach(p -> found.accept(new FailingPeer(id, p.name(), p.problem())));
+                })
+            .limit(MAX_FAILING_PEERS)
+            .toList();
+    boolean complete = rows.stream().allMatch(row -> row.report().isLast());
+    return new RdmaShuffleSummary(bytes, totals.fallbacks(), failing, complete);
+  }
+
+  /** The same for the driver's log. */
+  static String line(Figures totals, boolean complete) {
+    String caveat = complete ? "" : " An executor's last report is missing, so counts may be low.";
+    if (totals.remoteBytes() == 0 && totals.fallbacks().isEmpty()) {
+      return "RDMA Shuffle summary: no remote shuffle bytes; local %s.%s"
+          .formatted(totals.size("bytes.local"), caveat);
+    }
+    return ("RDMA Shuffle summary: %s of %s remote went by RDMA; direct %s, staged %s, fallback %s,"
+            + " local %s; over tcp %s; fallback blocks by cause: %s.%s")
+        .formatted(
+            totals.rdmaShare(),
+            Figures.size(totals.remoteBytes()),
+            totals.size("bytes.direct"),
+            totals.size("bytes.staged"),
+            totals.size("bytes.fallback"),
+            totals.size("bytes.local"),
+            totals.size("bytes.tcp"),
+            totals.fallbackText(),
+            caveat);
+  }
+}

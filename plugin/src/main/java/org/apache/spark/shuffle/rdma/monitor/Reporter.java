@@ -1,0 +1,136 @@
+package org.apache.spark.shuffle.rdma.monitor;
+
+import io.rdmashuffle.fetch.PeerStatus;
+import io.rdmashuffle.transport.spi.Log;
+import io.rdmashuffle.transport.spi.Threads;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.Collectors;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.rpc.RpcEndpointRef;
+import org.apache.spark.shuffle.rdma.settings.Settings;
+import org.apache.spark.util.RpcUtils;
+import org.jspecify.annotations.Nullable;
+import scala.reflect.ClassTag$;
+
+/**
+ * An executor's monitoring: its metrics source, and its reports to the driver. Only one report is
+ * under way at a time, so a busy driver gets fewer. Confined to the monitor's thread.
+ */
+final class Reporter {
+  private static final Log LOG = Log.of(Reporter.class);
+  private static final long POLL_MILLIS = 100;
+
+  private final Monitor monitor;
+  private final SparkConf conf;
+  private final Observed observed;
+
+  /** By peer, oldest first. Kept so that a fallback is still explained once the peer is back. */
+  private final Map<String, String> problems = new LinkedHashMap<>();
+
+  private List<PeerStatus> peers = List.of();
+  private @Nullable RpcEndpointRef driver;
+  private @Nullable Report sent;
+
+  Reporter(Monitor monitor, SparkConf conf, Observed observed) {
+    this.monitor = monitor;
+    this.conf = conf;
+    this.observed = observed;
+  }
+
+  void run() throws InterruptedException {
+    SparkEnv env = awaitBlockManager();
+    if (env == null) {
+      return;
+    }
+    // A cluster manager's SIGTERM can end the JVM before Spark has stopped the shuffle manager.
+    Thread farewell = new Threads("farewell").newThread(monitor::stop);
+    if (!changeHooks(() -> Runtime.getRuntime().addShutdownHook(farewell))) {
+      return;
+    }
+    CounterSource source = new CounterSource(observed::counters);
+    Monitor.attempt("metrics source", () -> env.metricsSystem().registerSource(source));
+    long intervalMillis = Settings.REPORT_INTERVAL.in(conf).toMillis();
+    do {
+      Report report = take(env, false);
+      source.offer(report.counters().keySet());
+      send(env, report);
+    } while (monitor.pause(intervalMillis));
+    send(env, take(env, true));
+    changeHooks(() -> Runtime.getRuntime().removeShutdownHook(farewell));
+  }
+
+  private static boolean changeHooks(Runnable change) {
+    try {
+      change.run();
+      return true;
+    } catch (IllegalStateException jvmIsEnding) {
+      return false;
+    }
+  }
+
+  /** Spark ends an executor that cannot register, which is this wait's deadline. */
+  private @Nullable SparkEnv awaitBlockManager() throws InterruptedException {
+    while (monitor.pause(POLL_MILLIS)) {
+      SparkEnv env = SparkEnv.get();
+      if (env != null && env.blockManager().blockManagerId() != null) {
+        return env;
+      }
+    }
+    return null;
+  }
+
+  private Report take(SparkEnv env, boolean isLast) throws InterruptedException {
+    try {
+      peers = observed.peers().get(Monitor.FAREWELL_MILLIS / 4, TimeUnit.MILLISECONDS);
+    } catch (ExecutionException | TimeoutException e) {
+      LOG.debug("Reporting the peers as they were: " + e);
+    }
+    for (PeerStatus peer : peers) {
+      if (!peer.problem().isEmpty()) {
+        problems.put(peer.id().toString(), peer.problem());
+      }
+      if (problems.size() > Report.MAX_PEERS) {
+        problems.remove(problems.keySet().iterator().next());
+      }
+    }
+    return new Report(
+        env.executorId(),
+        env.blockManager().blockManagerId().host(),
+        observed.problem(),
+        observed.counters(),
+        peers.size(),
+        peers.stream().map(this::describe).toList(),
+        isLast);
+  }
+
+  private Report.Peer describe(PeerStatus peer) {
+    String name = peer.id().toString();
+    return new Report.Peer(
+        name,
+        peer.transport(),
+        peer.qpNums().stream().map(String::valueOf).collect(Collectors.joining(", ")),
+        problems.getOrDefault(name, ""));
+  }
+
+  private void send(SparkEnv env, Report report) {
+    if (report.equals(sent)) {
+      return;
+    }
+    try {
+      if (driver == null) {
+        driver = RpcUtils.makeDriverRef(Feed.NAME, conf, env.rpcEnv());
+      }
+      driver.askSync(report.toBytes(), ClassTag$.MODULE$.apply(Boolean.class));
+      sent = report;
+    } catch (Exception e) {
+      // The driver is still starting, or has gone. The next report replaces this one.
+      LOG.debug("The driver took no report: " + e);
+    }
+  }
+}

@@ -1,0 +1,168 @@
+package org.apache.spark.shuffle.rdma.monitor;
+
+import static org.apache.commons.text.StringEscapeUtils.escapeHtml4;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** The tab's HTML. Every text passes through {@link #element}, which escapes it. */
+final class TabContent {
+  static final int MAX_PEER_ROWS = 500;
+
+  private final StringBuilder html = new StringBuilder();
+
+  private TabContent() {}
+
+  static String html(Map<String, Long> totals, List<Board.Row> rows) {
+    TabContent page = new TabContent();
+    page.overview(new Figures(totals));
+    page.problems(rows);
+    page.traffic(rows);
+    page.resources(rows);
+    page.peers(rows);
+    return page.html.toString();
+  }
+
+  private void overview(Figures totals) {
+    html.append("<ul class=\"list-unstyled\">");
+    fact(
+        "By RDMA:",
+        totals.remoteBytes() == 0
+            ? "no remote shuffle bytes yet"
+            : totals.rdmaShare() + " of " + Figures.size(totals.remoteBytes()) + " remote");
+    fact("Fallback blocks by cause:", totals.fallbackText());
+    fact("Pinned:", pinned(totals));
+    html.append("</ul>");
+  }
+
+  private void problems(List<Board.Row> rows) {
+    table(
+        "Executors without a transport",
+        List.of("Executor", "Host", "Reason"),
+        rows.stream()
+            .filter(row -> !row.report().problem().isEmpty())
+            .map(row -> List.of(name(row), row.report().host(), row.report().problem())));
+  }
+
+  private void traffic(List<Board.Row> rows) {
+    List<String> heads =
+        List.of(
+            "Executor",
+            "Host",
+            "By RDMA",
+            "Direct",
+            "Staged",
+            "Fallback",
+            "Local",
+            "Over verbs",
+            "Over tcp",
+            "Fallback causes");
+    table("Read, in bytes / blocks", heads, rows.stream().map(TabContent::trafficOf));
+  }
+
+  private static List<String> trafficOf(Board.Row row) {
+    Figures figures = new Figures(row.report().counters());
+    List<String> cells =
+        new ArrayList<>(List.of(name(row), row.report().host(), figures.rdmaShare()));
+    for (String way : List.of("direct", "staged", "fallback", "local", "verbs", "tcp")) {
+      cells.add(figures.size("bytes." + way) + " / " + figures.get("blocks." + way));
+    }
+    cells.add(figures.fallbackText());
+    return cells;
+  }
+
+  private void resources(List<Board.Row> rows) {
+    List<String> heads =
+        List.of(
+            "Executor",
+            "Pinned",
+            "Evictions",
+            "Pool in use",
+            "Pool waits",
+            "Connections out / in",
+            "READs",
+            "Retries",
+            "READ latency p50 / p99");
+    table("Resources", heads, rows.stream().filter(Board.Row::isLive).map(TabContent::resourcesOf));
+  }
+
+  private static List<String> resourcesOf(Board.Row row) {
+    Figures figures = new Figures(row.report().counters());
+    return List.of(
+        name(row),
+        pinned(figures),
+        String.valueOf(figures.get("evictions")),
+        figures.size("pool.usedBytes") + " of " + figures.size("pool.bytes"),
+        String.valueOf(figures.get("pool.waits")),
+        figures.get("connections.outgoing") + " / " + figures.get("connections.accepted"),
+        String.valueOf(figures.get("reads")),
+        String.valueOf(figures.get("retries")),
+        figures.get("readLatency.p50Micros")
+            + " / "
+            + figures.get("readLatency.p99Micros")
+            + " µs");
+  }
+
+  private void peers(List<Board.Row> rows) {
+    List<List<String>> lines = new ArrayList<>();
+    long known = 0;
+    for (Board.Row row : rows) {
+      known += row.report().peerCount();
+      for (Report.Peer peer : row.report().peers()) {
+        String transport = peer.transport().isEmpty() ? "not connected" : peer.transport();
+        lines.add(List.of(name(row), peer.name(), transport, peer.qpNums(), peer.problem()));
+      }
+    }
+    lines.sort(Comparator.comparing(line -> line.get(4).isEmpty()));
+    int shown = Math.min(lines.size(), MAX_PEER_ROWS);
+    table(
+        shown < known ? "Peers (%s of %s, failing ones first)".formatted(shown, known) : "Peers",
+        List.of("Executor", "Peer", "Transport", "qpNum", "Latest reason for a fallback"),
+        lines.stream().limit(shown));
+  }
+
+  /** On tcp alone the budget is a petabyte, which stands for none. */
+  private static String pinned(Figures figures) {
+    long budget = figures.get("pinned.budget");
+    return budget >= 1L << 50
+        ? "nothing (tcp)"
+        : figures.size("pinned.bytes") + " of " + Figures.size(budget);
+  }
+
+  private static String name(Board.Row row) {
+    return row.report().executorId() + (row.isLive() ? "" : " (ended)");
+  }
+
+  private void fact(String label, String text) {
+    html.append("<li>");
+    element("strong", label);
+    element("span", " " + text);
+    html.append("</li>");
+  }
+
+  /** Leaves out a table that has no rows. */
+  private void table(String title, List<String> heads, Stream<List<String>> rows) {
+    List<List<String>> lines = rows.toList();
+    if (lines.isEmpty()) {
+      return;
+    }
+    element("h4", title);
+    html.append("<table class=\"table table-bordered table-sm table-striped\"><thead><tr>");
+    heads.forEach(head -> element("th", head));
+    html.append("</tr></thead><tbody>");
+    for (List<String> line : lines) {
+      html.append("<tr>");
+      line.forEach(cell -> element("td", cell));
+      html.append("</tr>\n");
+    }
+    html.append("</tbody></table>");
+  }
+
+  private void element(String tag, String text) {
+    html.append('<').append(tag).append('>').append(escapeHtml4(text));
+    html.append("</").append(tag).append('>');
+  }
+}

@@ -1,0 +1,130 @@
+package org.apache.spark.shuffle.rdma.monitor;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
+
+import io.rdmashuffle.transport.spi.Log;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class MonitorPartsTest {
+  private static final Report.Peer HEALTHY = new Report.Peer("executor 1", "verbs", "17, 18", "");
+  private static final Report.Peer FAILING = new Report.Peer("executor 2", "", "", "No route");
+
+  private final Board board = new Board();
+
+  @Test
+  void aReportDoesNotGrowWithThePeersAndKeepsTheFailingOnes() throws IOException {
+    byte[] few = withPeers(100).toBytes();
+    byte[] many = withPeers(10_000).toBytes();
+    assertThat(many).hasSameSizeAs(few);
+    assertThat(Report.from(many)).isEqualTo(withPeers(10_000));
+    assertThat(Report.from(many).peers()).startsWith(FAILING).hasSize(Report.MAX_PEERS);
+  }
+
+  @Test
+  void aReportOfAnotherReleaseOrCutShortIsRefused() throws IOException {
+    byte[] bytes = withPeers(2).toBytes();
+    assertThatIOException().isThrownBy(() -> Report.from(Arrays.copyOf(bytes, bytes.length - 1)));
+    bytes[0]++;
+    assertThatIOException().isThrownBy(() -> Report.from(bytes)).withMessageContaining("release");
+  }
+
+  @Test
+  void countsOutliveTheirExecutorsAndLevelsDoNot() {
+    Map<String, Long> counters =
+        Map.of("bytes.direct", 10L, "pinned.bytes", 7L, "readLatency.p99Micros", 5L);
+    for (int id = 0; id < 1000; id++) {
+      board.put(report("" + id, counters, false));
+      board.put(report("" + id, counters, false));
+      if (id >= 2) {
+        board.remove("" + id);
+      }
+    }
+    assertThat(board.totals())
+        .isEqualTo(
+            Map.of("bytes.direct", 10_000L, "pinned.bytes", 14L, "readLatency.p99Micros", 5L));
+    assertThat(board.rows()).hasSize(2 + Board.MAX_REMOVED);
+  }
+
+  @Test
+  void waitsOnlyForTheLastReportsOfLiveExecutors() throws InterruptedException {
+    board.remove("0");
+    board.put(report("0", Map.of(), false));
+    board.put(report("1", Map.of(), false));
+    assertThat(board.awaitLastReports(1)).isFalse();
+    board.put(report("1", Map.of(), true));
+    assertThat(board.awaitLastReports(1)).isTrue();
+    assertThat(RdmaShuffleSummary.of(new Figures(Map.of()), board.rows()).complete()).isFalse();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "0, 0, 0, -",
+    "5, 0, 0, 100.0%",
+    "999999, 0, 1, 99.9%",
+    "1, 2, 1, 25.0%",
+    "0, 9, 0, 0.0%"
+  })
+  void onlyVerbsCountsAsRdma(long verbs, long tcp, long fallback, String share) {
+    Figures figures =
+        new Figures(Map.of("bytes.verbs", verbs, "bytes.tcp", tcp, "bytes.fallback", fallback));
+    assertThat(figures.rdmaShare()).isEqualTo(share);
+  }
+
+  @Test
+  void theTabEscapesWhatComesFromOutside() {
+    String name = "<i>\"&";
+    List<Report.Peer> peers = List.of(new Report.Peer(name, name, name, name));
+    board.put(new Report(name, name, name, Map.of("fallbacks." + name, 1L), 1, peers, false));
+    assertThat(TabContent.html(board.totals(), board.rows()))
+        .doesNotContain("<i>")
+        .contains("<td>&lt;i&gt;&quot;&amp;</td>");
+  }
+
+  @Test
+  void theTabAndTheSummaryExplainAFallback() {
+    board.put(withPeers(100));
+    Figures totals = new Figures(board.totals());
+    assertThat(TabContent.html(board.totals(), board.rows()))
+        .contains("<td>No route</td>", "<td>17, 18</td>", "unreachable 3", "16 of 100");
+    assertThat(RdmaShuffleSummary.of(totals, board.rows()).failingPeers())
+        .containsExactly(new RdmaShuffleSummary.FailingPeer("0", "executor 2", "No route"));
+    assertThat(RdmaShuffleSummary.line(totals, true))
+        .contains("75.0% of 4.0 KiB remote went by RDMA", "fallback 1.0 KiB", "unreachable 3");
+  }
+
+  @Test
+  void aPartThatFailsHarmsNothingElse() {
+    long bugs = Log.bugs();
+    Monitor.attempt(
+        "test part",
+        () -> {
+          throw new NoSuchMethodError("a method of another Spark");
+        });
+    assertThat(Log.bugs()).isEqualTo(bugs);
+  }
+
+  private static Report report(String id, Map<String, Long> counters, boolean isLast) {
+    return new Report(id, "host", "", counters, 0, List.of(), isLast);
+  }
+
+  private static Report withPeers(int count) {
+    List<Report.Peer> peers = new ArrayList<>(Collections.nCopies(count - 1, HEALTHY));
+    peers.add(FAILING);
+    Map<String, Long> counters =
+        Map.of(
+            "bytes.direct", 3072L,
+            "bytes.verbs", 3072L,
+            "bytes.fallback", 1024L,
+            "fallbacks.unreachable", 3L);
+    return new Report("0", "host", "", counters, count, peers, false);
+  }
+}
