@@ -6,6 +6,7 @@ import org.apache.spark.Aggregator;
 import org.apache.spark.InterruptibleIterator;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
+import org.apache.spark.serializer.Serializer;
 import org.apache.spark.serializer.SerializerInstance;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
@@ -39,7 +40,7 @@ final class RdmaShuffleReader<K, C> implements ShuffleReader<K, C> {
   @Override
   public Iterator<Product2<K, C>> read() {
     BlockStreams streams = new BlockStreams(shuffle, blocks, context, metrics);
-    Iterator records = new Records(streams, dependency.serializer().newInstance());
+    Iterator records = new Records(streams, dependency.serializer());
     Iterator result = sortedAndCombined(records);
     return result == records ? records : new InterruptibleIterator<>(context, result);
   }
@@ -64,12 +65,14 @@ final class RdmaShuffleReader<K, C> implements ShuffleReader<K, C> {
   private final class Records extends AbstractIterator<Object> {
     private final BlockStreams streams;
     private final SerializerInstance serializer;
+    private final @Nullable SqlRows sqlRows;
     private @Nullable Iterator<?> current;
     private boolean ended;
 
-    Records(BlockStreams streams, SerializerInstance serializer) {
+    Records(BlockStreams streams, Serializer serializer) {
       this.streams = streams;
-      this.serializer = serializer;
+      this.serializer = serializer.newInstance();
+      this.sqlRows = SqlRows.replacing(serializer);
     }
 
     @Override
@@ -97,7 +100,10 @@ final class RdmaShuffleReader<K, C> implements ShuffleReader<K, C> {
           ended = true;
           context.taskMetrics().mergeShuffleReadMetrics();
         } else {
-          Iterator<?> records = serializer.deserializeStream(stream).asKeyValueIterator();
+          Iterator<?> records =
+              sqlRows != null
+                  ? sqlRows.from(stream)
+                  : serializer.deserializeStream(stream).asKeyValueIterator();
           if (records.hasNext()) {
             current = records;
             return records;
