@@ -6,7 +6,7 @@ GUEST_PACKAGES=(qemu-system-x86 busybox-static ibverbs-providers ibverbs-utils r
 # Every boot needs these. Others, such as sch_netem and nf_tables, load on demand.
 BOOT_MODULES=(virtio_pci virtio_blk virtio_net 9pnet_virtio 9p crc32c_generic ext4 overlay dummy
   crc32_generic rdma_rxe rdma_ucm)
-KERNEL_DIR=$CACHE_DIR/kernel
+KERNEL_DIR=$CACHE_DIR/kernel${RDMA_BED_KERNEL:+-$RDMA_BED_KERNEL}
 
 # Sets INITRAMFS and ACCELERATOR.
 # shellcheck disable=SC2034
@@ -28,7 +28,7 @@ prepare_guest() {
 # Downloads Debian 12's 6.12 kernel, or a later release's own, into the current directory.
 download_kernel() {
   local meta package
-  for meta in linux-image-6.12-amd64 linux-image-amd64; do
+  for meta in "${RDMA_BED_KERNEL:-linux-image-6.12-amd64}" linux-image-amd64; do
     package=$(apt-cache depends "$meta" 2>/dev/null | awk '/Depends: linux-image-/ {print $2}') ||
       continue
     [[ -n $package ]] || continue

@@ -47,6 +47,7 @@ static jint destroy_id(JNI_ARGS, jlong id) {
 static jlong create_qp(JNI_ARGS, jlong id_handle, jlong pd, jlong send_cq, jlong recv_cq,
                        jint type, jint max_send_wr, jint max_recv_wr, jint max_inline) {
   struct rdma_cm_id *id = POINTER(id_handle);
+  /* Never set sq_sig_all: mlx5 would copy small READs to their target's iova, as if a pointer. */
   struct ibv_qp_init_attr attributes = {
       .send_cq = POINTER(send_cq),
       .recv_cq = POINTER(recv_cq),

@@ -8,6 +8,7 @@ import io.rdmashuffle.transport.spi.Transport.Listening;
 import java.io.IOException;
 import java.net.BindException;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel.MapMode;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -19,14 +20,18 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A program's place on the network: its devices, threads, regions and connections. Thread-safe.
  * Registering, listening and closing may block, so keep them off transport threads.
  */
 public final class Endpoint implements AutoCloseable {
-  /** A multiple of every page size, so that an iova keeps its address's offset in the page. */
-  private static final long IOVA_ALIGNMENT = 1 << 16;
+  /**
+   * An iova keeps its address's offset in any page that a region could span. Some drivers merge
+   * adjacent pages into large ones by the address alone, and would then move the wrong bytes.
+   */
+  private static final long IOVA_ALIGNMENT = 1 << 30;
 
   private final List<Transport> transports;
   private final TransportOptions options;
@@ -39,6 +44,7 @@ public final class Endpoint implements AutoCloseable {
   private final ReadWriteLock lifecycle = new ReentrantReadWriteLock();
 
   private boolean closed;
+  private volatile boolean pinsOnlyWritableFiles;
 
   /** Takes over the transports and the scheduler. */
   @Internal
@@ -138,15 +144,29 @@ public final class Endpoint implements AutoCloseable {
   /**
    * Registers part of a file for peers to READ, with no copy. On verbs its pages stay pinned until
    * the region closes. The file may be deleted or replaced at any time. Never change it in place,
-   * even just after closing the region: on tcp, a socket may still refer to its pages.
+   * even just after closing the region: on tcp, a socket may still refer to its pages. Before Linux
+   * 6.2, verbs needs permission to write the file, though it never does.
    *
    * @throws IOException if the file is missing or too short, or a device refuses it
    * @throws IllegalArgumentException unless the length is from 1 to {@link Region#MAX_BYTES}
    */
   public Region registerFile(Path file, long offset, int length) throws IOException {
-    boolean mapped = pinningDevices() > 0;
+    if (!pinsOnlyWritableFiles) {
+      try {
+        return registerFile(file, offset, length, pinningDevices() > 0 ? MapMode.READ_ONLY : null);
+      } catch (Transport.UnpinnableException readOnlyRefused) {
+        // Before Linux 6.2 every pin is for writing. From 6.5 such a pin of a file is refused.
+      }
+    }
+    Region region = registerFile(file, offset, length, MapMode.READ_WRITE);
+    pinsOnlyWritableFiles = true;
+    return region;
+  }
+
+  private Region registerFile(Path file, long offset, int length, @Nullable MapMode mode)
+      throws IOException {
     boolean open = kinds().contains(Kind.TCP);
-    return register(Memory.ofFile(file, offset, checked(length), mapped, open), Access.REMOTE_READ);
+    return register(Memory.ofFile(file, offset, checked(length), mode, open), Access.REMOTE_READ);
   }
 
   /**

@@ -5,7 +5,9 @@ import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.channels.FileChannel.MapMode;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -48,10 +50,16 @@ public final class Memory {
     return new Memory(direct.capacity(), direct, false, null, -1);
   }
 
-  /** Part of a file: mapped read-only for devices, kept open for sockets, or both. */
-  public static Memory ofFile(Path file, long offset, int length, boolean map, boolean keepOpen)
+  /**
+   * Part of a file: mapped for devices, unless the mode is null, or kept open for sockets, or both.
+   */
+  public static Memory ofFile(
+      Path file, long offset, int length, @Nullable MapMode mode, boolean keepOpen)
       throws IOException {
-    FileChannel channel = FileChannel.open(file);
+    FileChannel channel =
+        mode == MapMode.READ_WRITE
+            ? FileChannel.open(file, StandardOpenOption.READ, StandardOpenOption.WRITE)
+            : FileChannel.open(file);
     boolean kept = false;
     try {
       if (offset < 0 || offset > channel.size() - length) {
@@ -59,7 +67,7 @@ public final class Memory {
             "%s has %s bytes, so not %s at offset %s"
                 .formatted(file, channel.size(), length, offset));
       }
-      ByteBuffer mapping = map ? channel.map(FileChannel.MapMode.READ_ONLY, offset, length) : null;
+      ByteBuffer mapping = mode == null ? null : channel.map(mode, offset, length);
       kept = keepOpen;
       return new Memory(length, mapping, true, keepOpen ? channel : null, offset);
     } finally {

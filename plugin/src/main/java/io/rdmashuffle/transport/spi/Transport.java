@@ -49,6 +49,13 @@ public interface Transport {
   /** Disconnects all and frees the rest. Registrations are closed before this. */
   void close();
 
+  /** The kernel will not pin this kind of mapping. */
+  final class UnpinnableException extends IOException {
+    public UnpinnableException(IOException cause) {
+      super(cause.getMessage(), cause);
+    }
+  }
+
   /** A region on one transport. */
   interface Registration {
     int lkey();

@@ -6,6 +6,7 @@ import com.ibm.disni.verbs.IbvPd;
 import com.ibm.disni.verbs.RdmaVerbs;
 import com.ibm.disni.verbs.impl.NatIbvMr;
 import com.ibm.disni.verbs.impl.NatIbvPd;
+import io.rdmashuffle.nativehelpers.NativeCallException;
 import io.rdmashuffle.nativehelpers.NativeHelpers;
 import io.rdmashuffle.transport.Access;
 import io.rdmashuffle.transport.spi.Memory;
@@ -62,7 +63,12 @@ final class ProtectionDomains implements AutoCloseable {
                   | IbvMr.IBV_ACCESS_REMOTE_READ
                   | IbvMr.IBV_ACCESS_REMOTE_WRITE;
         };
-    return register(domain(access == Access.LOCAL), memory, memory.buffer(), iova, flags);
+    try {
+      return register(domain(access == Access.LOCAL), memory, memory.buffer(), iova, flags);
+    } catch (NativeCallException e) {
+      boolean unpinnable = memory.isFile() && e.errno() == NativeCallException.EFAULT;
+      throw unpinnable ? new Transport.UnpinnableException(e) : e;
+    }
   }
 
   /** Registers part of the memory at its own address, and for no peer to reach. */

@@ -15,6 +15,10 @@ final class Slots {
     return free;
   }
 
+  boolean isThreeQuartersTaken() {
+    return free <= total / 4;
+  }
+
   boolean anyTaken() {
     return free < total;
   }

@@ -181,8 +181,10 @@ final class VerbsTransport implements Transport, ProgressLoop.Work, SharedContex
     }
   }
 
+  /** Peers must leave room in the completion queue for this side's own connections. */
   boolean canAccept() {
-    return accepted < options.maxAcceptedConnections();
+    return accepted < options.maxAcceptedConnections()
+        && !device.completions().receiveSlots().isThreeQuartersTaken();
   }
 
   void countAccepted(int change) {
