@@ -149,11 +149,12 @@
               <doclint>all,-missing</doclint>
               <detectJavaApiLink>false</detectJavaApiLink>
               <detectOfflineLinks>false</detectOfflineLinks>
-              <!-- The public API. it/api-diff names the same. -->
+              <!-- The packages of the public API. JDK 17's javadoc crashes on part of a package. -->
               <sourceFileIncludes>
                 <include>io/rdmashuffle/transport/*.java</include>
-                <include>io/rdmashuffle/transport/*/*Provider.java</include>
-                <include>org/apache/spark/shuffle/rdma/RdmaShuffleManager.java</include>
+                <include>io/rdmashuffle/transport/tcp/*.java</include>
+                <include>io/rdmashuffle/transport/verbs/*.java</include>
+                <include>org/apache/spark/shuffle/rdma/*.java</include>
               </sourceFileIncludes>
             </configuration>
           </execution>

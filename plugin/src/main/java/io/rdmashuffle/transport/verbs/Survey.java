@@ -67,7 +67,7 @@ public record Survey(List<Device> devices) {
   /**
    * The links that an endpoint would use, one for each rail.
    *
-   * @param entries as {@link TransportOptions#withDevices} takes them
+   * @param entries as {@code TransportOptions.withDevices} takes them
    * @throws IOException with what this host has, if there would be none
    */
   public List<Link> choose(List<String> entries) throws IOException {
