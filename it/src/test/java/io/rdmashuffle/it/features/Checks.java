@@ -15,7 +15,7 @@ import org.apache.spark.api.java.JavaSparkContext;
 
 /** What every feature test demands: stock Spark's answer, by the expected path, with no error. */
 final class Checks {
-  /** Between them: every writer, with and without joined blocks, aggregation and ordering. */
+  /** Between them: blocks decoded singly and joined, aggregation and ordering. */
   static final List<Job> COMMON_JOBS = List.of(Pairs.SMALL, new Combined(), Adaptive.BATCH_FETCH);
 
   private static final Duration PATIENCE = Duration.ofMinutes(2);

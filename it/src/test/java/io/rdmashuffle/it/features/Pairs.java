@@ -66,6 +66,14 @@ record Pairs(int maps, int reducers, int rowsPerMap, int valueBytes, long seed)
             (partition, rows) -> digest(rows, row -> hash(row) * (2L * partition + 1)), true));
   }
 
+  /** The answer worked out on this thread, for shapes that would keep stock Spark busy. */
+  String answerWithoutSpark() {
+    Iterator<Long> keys = LongStream.range(0, (long) maps * rowsPerMap).iterator();
+    return text(
+        digest(keys, key -> hash(new Tuple2<>(key, valueOf(key))) * (2 * (key % reducers) + 1))
+            .next());
+  }
+
   static long hash(Tuple2<Long, byte[]> row) {
     CRC32C crc = new CRC32C();
     crc.update(row._2());
@@ -83,16 +91,26 @@ record Pairs(int maps, int reducers, int rowsPerMap, int valueBytes, long seed)
   }
 
   static String sum(JavaRDD<long[]> digests) {
-    long[] total = digests.fold(new long[2], (a, b) -> new long[] {a[0] + b[0], a[1] + b[1]});
-    return "%d rows, hash %x".formatted(total[0], total[1]);
+    return text(digests.fold(new long[2], (a, b) -> new long[] {a[0] + b[0], a[1] + b[1]}));
+  }
+
+  private static String text(long[] digest) {
+    return "%d rows, hash %x".formatted(digest[0], digest[1]);
   }
 
   static ShuffleDependency<?, ?, ?> dependencyOf(JavaPairRDD<?, ?> shuffled) {
-    return (ShuffleDependency<?, ?, ?>) shuffled.rdd().dependencies().head();
+    try {
+      // Its return type depends on the version of Scala.
+      Object all = shuffled.rdd().getClass().getMethod("dependencies").invoke(shuffled.rdd());
+      return (ShuffleDependency<?, ?, ?>) ((scala.collection.Iterable<?>) all).iterator().next();
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("RDD has no dependencies()", e);
+    }
   }
 
   private byte[] valueOf(long key) {
-    String replaced = TaskContext.get().getLocalProperty(SEED_PROPERTY);
+    TaskContext task = TaskContext.get();
+    String replaced = task == null ? null : task.getLocalProperty(SEED_PROPERTY);
     byte[] value = new byte[valueBytes];
     new SplittableRandom(key << 8 ^ (replaced == null ? seed : Long.parseLong(replaced)))
         .nextBytes(value);
