@@ -1,0 +1,60 @@
+package io.rdmashuffle.shuffle;
+
+import io.rdmashuffle.fetch.Block;
+import io.rdmashuffle.serve.OutputFiles;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A shuffle's map outputs in Spark's format, whose bytes tell where they belong. */
+record Outputs(int shuffleId, int maps, int partitions) {
+  static final int BLOCK_BYTES = 16 << 10;
+
+  /** 1 MiB: four times a reducer's pool, so a fetch is under way after its first delivery. */
+  static Outputs of(int shuffleId) {
+    return new Outputs(shuffleId, 8, 8);
+  }
+
+  long bytes() {
+    return (long) maps * partitions * BLOCK_BYTES;
+  }
+
+  List<Block> blocks() {
+    List<Block> blocks = new ArrayList<>();
+    for (int map = 0; map < maps; map++) {
+      for (int partition = 0; partition < partitions; partition++) {
+        blocks.add(new Block(map, map, partition, BLOCK_BYTES));
+      }
+    }
+    return blocks;
+  }
+
+  byte[] bytesOf(long map, int partition) {
+    long[] words = new long[BLOCK_BYTES / Long.BYTES];
+    for (int i = 0; i < words.length; i++) {
+      words[i] = (long) shuffleId << 48 | map << 32 | (long) partition << 16 | i;
+    }
+    ByteBuffer bytes = ByteBuffer.allocate(BLOCK_BYTES);
+    bytes.asLongBuffer().put(words);
+    return bytes.array();
+  }
+
+  void write(OutputFiles files, int map) throws IOException {
+    ByteBuffer data = ByteBuffer.allocate(partitions * BLOCK_BYTES);
+    ByteBuffer index = ByteBuffer.allocate((partitions + 1) * Long.BYTES).putLong(0);
+    for (int partition = 0; partition < partitions; partition++) {
+      index.putLong(data.put(bytesOf(map, partition)).position());
+    }
+    Files.write(files.of(shuffleId, map).data(), data.array());
+    Files.write(files.of(shuffleId, map).index(), index.array());
+  }
+
+  void delete(OutputFiles files) throws IOException {
+    for (int map = 0; map < maps; map++) {
+      Files.delete(files.of(shuffleId, map).data());
+      Files.delete(files.of(shuffleId, map).index());
+    }
+  }
+}

@@ -1,0 +1,102 @@
+package io.rdmashuffle.shuffle;
+
+import io.rdmashuffle.protocol.EndpointRecord;
+import io.rdmashuffle.protocol.EndpointRecords;
+import io.rdmashuffle.serve.OutputCache;
+import io.rdmashuffle.serve.OutputFiles;
+import io.rdmashuffle.serve.OutputServer;
+import io.rdmashuffle.serve.ServeOptions;
+import io.rdmashuffle.transport.Endpoint;
+import io.rdmashuffle.transport.TransportOptions;
+import io.rdmashuffle.transport.verbs.BreakableVerbs;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+
+/** A real {@link OutputServer} on verbs, with one staging window, and no Spark. */
+final class Owner implements AutoCloseable {
+  static final String ID = "7";
+  static final int WINDOW_BYTES = 32 << 10;
+  static final Duration LONG_LEASE = Duration.ofMinutes(1);
+
+  final BreakableVerbs verbs = new BreakableVerbs();
+  final Endpoint endpoint = Endpoint.open(TransportOptions.defaults(), verbs);
+  final OutputServer server;
+
+  /** Runs on the disk thread, before each request is served. */
+  volatile Runnable beforeRequest = () -> {};
+
+  private final ExecutorService disk = Executors.newSingleThreadExecutor();
+  private final OutputCache cache = new OutputCache(64, 1 << 20, System::nanoTime);
+  private final OutputFiles files;
+
+  Owner(Path directory, long pinBudget, Duration lease) throws IOException {
+    files =
+        (shuffle, map) -> {
+          String name = "shuffle_" + shuffle + "_" + map;
+          return new OutputFiles.Paths(
+              directory.resolve(name + ".data"), directory.resolve(name + ".index"), null);
+        };
+    ServeOptions options =
+        new ServeOptions(pinBudget, 256, 1 << 20, 4096, 1 << 20, 1, WINDOW_BYTES, lease);
+    server = new OutputServer(endpoint, files, cache, this::serve, options);
+  }
+
+  /** Takes a directory and a pin budget, publishes shuffle 1, and serves until it is killed. */
+  public static void main(String[] arguments) throws Exception {
+    try (Owner owner = new Owner(Path.of(arguments[0]), Long.parseLong(arguments[1]), LONG_LEASE)) {
+      owner.publish(Outputs.of(1));
+      System.out.println("record " + owner.recordInHex());
+      Thread.sleep(Duration.ofMinutes(10).toMillis());
+    }
+  }
+
+  /** The stage that writes a shuffle has that shuffle's id. */
+  Outputs publish(Outputs outputs) throws IOException {
+    for (int map = 0; map < outputs.maps(); map++) {
+      outputs.write(files, map);
+      server.publish(outputs.shuffleId(), map, outputs.shuffleId());
+    }
+    return outputs;
+  }
+
+  void remove(Outputs outputs) throws IOException {
+    outputs.delete(files);
+    server.remove(outputs.shuffleId());
+  }
+
+  EndpointRecord.Serving record() {
+    return server.record(ID, 256);
+  }
+
+  String recordInHex() {
+    return HexFormat.of().formatHex(EndpointRecords.encode(record()));
+  }
+
+  long counter(String name) {
+    Map<String, Long> counters = new TreeMap<>();
+    server.addCountersTo(counters);
+    return counters.get(name);
+  }
+
+  private void serve(Runnable request) {
+    disk.execute(
+        () -> {
+          beforeRequest.run();
+          request.run();
+        });
+  }
+
+  @Override
+  public void close() {
+    server.close();
+    endpoint.close();
+    disk.shutdownNow();
+    cache.close();
+  }
+}
