@@ -1,0 +1,38 @@
+package io.rdmashuffle.it.rdma;
+
+import io.rdmashuffle.it.harness.SparkHome;
+import io.rdmashuffle.it.harness.TestCluster;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+
+/** Starts each executor of a cluster in its own way, through a JAVA_HOME that holds a script. */
+final class UnequalExecutors {
+  private final StringBuilder cases = new StringBuilder();
+
+  /** Runs an executor's JVM under a shell command's prefix, and with further options. */
+  UnequalExecutors start(int executorId, String prefix, String jvmOptions) {
+    cases.append(
+        "*' --executor-id %d '*) exec %s \"$JAVA_HOME/bin/java\" %s \"$@\" ;;\n"
+            .formatted(executorId, prefix, jvmOptions));
+    return this;
+  }
+
+  TestCluster.Builder applyTo(TestCluster.Builder builder, Path directory) throws IOException {
+    Path java = Files.createDirectories(directory.resolve("bin")).resolve("java");
+    String script =
+        """
+        #!/bin/sh
+        export JAVA_HOME='%s'
+        case "$*" in
+        %s*) exec "$JAVA_HOME/bin/java" "$@" ;;
+        esac
+        """;
+    Files.writeString(java, script.formatted(SparkHome.get().path(), cases));
+    Files.setPosixFilePermissions(java, PosixFilePermissions.fromString("rwx------"));
+    return builder
+        .executorEnvironment("JAVA_HOME", directory.toString())
+        .set("spark.shuffle.reduceLocality.enabled", "false");
+  }
+}
