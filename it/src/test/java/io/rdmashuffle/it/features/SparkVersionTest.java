@@ -1,6 +1,7 @@
 package io.rdmashuffle.it.features;
 
 import io.rdmashuffle.it.harness.TestCluster;
+import io.rdmashuffle.testing.RequiresRdma;
 import io.rdmashuffle.testing.Tags;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -12,6 +13,12 @@ class SparkVersionTest {
   @Test
   void onTcp() {
     assertOurPathIsTaken("tcp");
+  }
+
+  @Test
+  @RequiresRdma
+  void onVerbs() {
+    assertOurPathIsTaken("verbs");
   }
 
   private static void assertOurPathIsTaken(String transport) {
