@@ -4,12 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmashuffle.testing.Guest;
 import io.rdmashuffle.testing.RequiresRdma;
+import io.rdmashuffle.testing.Tags;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -27,6 +29,12 @@ class ManyShufflesTest {
   @Test
   void twentyShufflesLeakNothing() throws Exception {
     shuffle(20);
+  }
+
+  @Test
+  @Tag(Tags.FULL)
+  void aThousandShufflesLeakNothing() throws Exception {
+    shuffle(1000);
   }
 
   private void shuffle(int times) throws Exception {

@@ -5,11 +5,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.apache.spark.HashPartitioner;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.SparkException;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import scala.Tuple2;
@@ -27,6 +31,10 @@ record Blobs(int maps, int partitions, int recordsPerBlock, int recordBytes)
     new Random(1).nextBytes(NOISE);
   }
 
+  long bytes() {
+    return (long) maps * recordsPerMap() * recordBytes;
+  }
+
   JavaPairRDD<Integer, byte[]> shuffle(JavaSparkContext context) {
     return context
         .parallelize(IntStream.range(0, maps).boxed().toList(), maps)
@@ -34,9 +42,46 @@ record Blobs(int maps, int partitions, int recordsPerBlock, int recordBytes)
         .partitionBy(new HashPartitioner(partitions));
   }
 
+  /**
+   * A shuffle in which one executor writes the first map's records, and the others nothing. Spark
+   * deals one task to each idle executor, so there must be as many maps as executors.
+   */
+  JavaPairRDD<Integer, byte[]> shuffleFrom(JavaSparkContext context, String owner) {
+    return context
+        .parallelize(Collections.nCopies(maps, 0), maps)
+        .flatMapToPair(
+            map ->
+                SparkEnv.get().executorId().equals(owner)
+                    ? recordsOf(map)
+                    : Collections.emptyIterator())
+        .partitionBy(new HashPartitioner(partitions));
+  }
+
   /** Runs the shuffle, and checks that each record arrives once and unchanged. */
   void run(JavaSparkContext context) {
     assertComplete(shuffle(context).mapPartitions(part -> check(part).iterator()).collect());
+  }
+
+  /** The same for {@link #shuffleFrom}. */
+  void runFrom(JavaSparkContext context, String owner) {
+    readFromOne(shuffleFrom(context, owner));
+  }
+
+  /** Reads and checks what {@link #shuffleFrom} made. */
+  void readFromOne(JavaPairRDD<Integer, byte[]> shuffled) {
+    List<Integer> keys = shuffled.mapPartitions(part -> check(part).iterator()).collect();
+    new Blobs(1, partitions, recordsPerBlock, recordBytes).assertComplete(keys);
+  }
+
+  /** Runs the map stage alone. */
+  static void write(JavaPairRDD<Integer, byte[]> shuffled) {
+    ShuffleDependency<?, ?, ?> dependency =
+        (ShuffleDependency<?, ?, ?>) shuffled.rdd().dependencies().head();
+    try {
+      shuffled.context().submitMapStage(dependency).get();
+    } catch (SparkException e) {
+      throw new AssertionError("The map stage failed", e);
+    }
   }
 
   /** The records' numbers, with -1 for one whose bytes are wrong. */

@@ -5,7 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rdmashuffle.it.harness.TestCluster;
 import io.rdmashuffle.it.jobs.Executors;
+import io.rdmashuffle.testing.Guest;
 import io.rdmashuffle.testing.Poll;
+import io.rdmashuffle.testing.RequiresRdma;
 import io.rdmashuffle.testing.Tags;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -26,6 +28,46 @@ class FallbackTest {
   private static final Pattern PLUGIN_WARNING = Pattern.compile(" (WARN|ERROR) .*(RDMA|transfer)");
 
   @TempDir Path directory;
+
+  @Test
+  @RequiresRdma
+  void tooLowAMemlockLimitAndAnUnreachablePeer() throws IOException {
+    Guest.here();
+    // Executor 1 is sound, and so is 3, which replaces it. Neither shares an IP version with 2.
+    UnequalExecutors executors =
+        new UnequalExecutors()
+            .start(0, UnequalExecutors.asUser("65536"), "")
+            .start(2, "", "-Dspark.shuffle.rdma.devices=::/0")
+            .start(3, "", OFF);
+    String[] memlock = {"memlock limit is 64 KiB", "ulimit -l"};
+    String[] unreachable = {"Cannot connect to executor 2", "IP version in common"};
+    Blobs blobs = new Blobs(3, 3, 1, 1024);
+    try (TestCluster cluster = start(executors, 3)) {
+      blobs.run(cluster.context());
+      blobs.run(cluster.context());
+
+      Map<String, Map<String, Long>> counters = cluster.countersByExecutor();
+      counters.values().forEach(FallbackTest::assertOnlyFallback);
+      assertThat(counters.get("0")).containsEntry("fallbacks.noTransport", 4L);
+      assertThat(counters.get("1"))
+          .containsEntry("fallbacks.peerHasNoTransport", 2L)
+          .containsEntry("fallbacks.unreachable", 2L);
+      assertThat(warnings(cluster, "0")).singleElement().asString().contains(memlock);
+      assertThat(warnings(cluster, "1"))
+          .satisfiesExactlyInAnyOrder(
+              warning -> assertThat(warning).contains("executor 0").contains(memlock),
+              warning -> assertThat(warning).contains(unreachable));
+
+      replace(cluster, "1", Set.of("0", "2", "3"));
+      assertThatThrownBy(() -> blobs.runFrom(cluster.context(), "0"))
+          .hasMessageContainingAll(memlock)
+          .hasMessageContaining(FALLBACK);
+      awaitIdle(cluster);
+      assertThatThrownBy(() -> blobs.runFrom(cluster.context(), "2"))
+          .hasMessageContainingAll(unreachable)
+          .hasMessageContaining(FALLBACK);
+    }
+  }
 
   @Test
   void noRdmaCore() throws IOException {

@@ -9,7 +9,7 @@ import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.junit.jupiter.api.Test;
 
-/** Each serializer and writer in local mode, which has no peers and needs no device. */
+/** The jobs of {@link RdmaShuffleTest} in local mode, which has no peers and needs no device. */
 class LocalModeTest {
   @Test
   void stockSparkGivesTheExpectedRows() {

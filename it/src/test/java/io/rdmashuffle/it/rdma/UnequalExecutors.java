@@ -9,6 +9,10 @@ import java.nio.file.attribute.PosixFilePermissions;
 
 /** Starts each executor of a cluster in its own way, through a JAVA_HOME that holds a script. */
 final class UnequalExecutors {
+  /** A shell command's prefix, under which it sees no RDMA device. */
+  static final String WITHOUT_DEVICES =
+      "unshare -m sh -ec 'mount -t tmpfs none /dev/infiniband; exec \"$@\"' sh";
+
   private final StringBuilder cases = new StringBuilder();
 
   /** Runs an executor's JVM under a shell command's prefix, and with further options. */
@@ -17,6 +21,11 @@ final class UnequalExecutors {
         "*' --executor-id %d '*) exec %s \"$JAVA_HOME/bin/java\" %s \"$@\" ;;\n"
             .formatted(executorId, prefix, jvmOptions));
     return this;
+  }
+
+  /** A prefix for an ordinary user, who cannot enter the directories that a worker makes. */
+  static String asUser(String memlock) {
+    return "env -u SPARK_EXECUTOR_DIRS as-user " + memlock;
   }
 
   TestCluster.Builder applyTo(TestCluster.Builder builder, Path directory) throws IOException {
