@@ -54,6 +54,21 @@
               </arguments>
             </configuration>
           </execution>
+          <execution>
+            <id>build-faults</id>
+            <phase>test-compile</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <executable>bash</executable>
+              <arguments>
+                <argument>./build-faults</argument>
+                <argument>${java.home}</argument>
+                <argument>${project.build.directory}/libfaults.so</argument>
+              </arguments>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
       <plugin>

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmashuffle.nativehelpers.CmEvent;
 import io.rdmashuffle.testing.RequiresRdma;
+import io.rdmashuffle.testing.Tags;
 import io.rdmashuffle.transport.Access;
 import io.rdmashuffle.transport.Completion;
 import io.rdmashuffle.transport.ConnectionHandler;
@@ -21,6 +22,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -83,6 +85,12 @@ class HandshakeTest {
   @Test
   void manyPeersMayConnectAtOnce() throws Exception {
     connectAtOnce(40);
+  }
+
+  @Test
+  @Tag(Tags.FULL)
+  void aThousandPeersMayConnectAtOnce() throws Exception {
+    connectAtOnce(1000);
   }
 
   private static void connectAtOnce(int peers) throws Exception {
