@@ -4,18 +4,25 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.rdmashuffle.doctor.Diagnosis.Pair;
 import io.rdmashuffle.doctor.Finding.Status;
 import io.rdmashuffle.it.harness.SparkHome;
 import io.rdmashuffle.it.harness.TestCluster;
 import io.rdmashuffle.it.operator.PluginJar;
 import io.rdmashuffle.testing.Child;
+import io.rdmashuffle.testing.Guest;
 import io.rdmashuffle.testing.Tags;
+import io.rdmashuffle.testing.TwoHosts;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerTaskStart;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 @Tag(Tags.CLUSTER)
 class ClusterDoctorTest {
@@ -66,10 +73,62 @@ class ClusterDoctorTest {
     }
   }
 
+  @Test
+  @TwoHosts
+  @Tag(Tags.FULL)
+  void tellsAHealthyPairFromOneWithRdmaDropped(@TempDir Path javaHome) throws IOException {
+    writeJavaThatMovesExecutorOneToThePeer(javaHome);
+    try (TestCluster cluster =
+        TestCluster.stock()
+            .executorEnvironment("JAVA_HOME", javaHome.toString())
+            .set("spark.shuffle.rdma.devices", "rxe0")
+            .start()) {
+      long packets = Guest.peer().packetsReceived();
+      Diagnosis healthy = examine(cluster, 30);
+      assertThat(healthy.verdict()).isNotEqualTo(Status.FAIL);
+      assertThat(healthy.findings()).map(Finding::status).containsExactly(Status.OK);
+      assertThat(healthy.pairs()).hasSize(2).allMatch(pair -> pair.megabytesPerSecond() > 0);
+      assertThat(Guest.peer().packetsReceived()).isGreaterThan(packets);
+
+      Guest.here()
+          .shell(
+              """
+              nft add table inet doctor
+              nft add chain inet doctor in '{ type filter hook input priority 0; }'
+              nft add rule inet doctor in ip saddr %s udp dport 4791 drop
+              """
+                  .formatted(Guest.peer().address().getHostAddress()));
+      try {
+        Diagnosis dropped = examine(cluster, 10);
+        assertThat(dropped.pairs()).map(Pair::status).containsExactly(Status.FAIL, Status.FAIL);
+        assertThat(dropped.pairs()).allMatch(pair -> pair.problem().contains("UDP port 4791"));
+        assertThat(dropped.members()).flatMap(m -> m.findings()).noneMatch(Finding::failed);
+      } finally {
+        Guest.here().run("nft", "delete", "table", "inet", "doctor");
+      }
+    }
+  }
+
   private static Diagnosis examine(TestCluster cluster, int timeoutSeconds) {
     List<String> words = List.of("doctor", "--executors=2", "--timeout=" + timeoutSeconds);
     Diagnosis diagnosis = ClusterJob.examine(cluster.context(), Arguments.parse(words, "cluster"));
     System.out.println(Text.of(diagnosis));
     return diagnosis;
+  }
+
+  /** Spares the emulated guests the three JVMs of a standalone master and its workers. */
+  private static void writeJavaThatMovesExecutorOneToThePeer(Path javaHome) throws IOException {
+    Path java = Files.createDirectory(javaHome.resolve("bin")).resolve("java");
+    Files.writeString(
+        java,
+        """
+        #!/bin/bash
+        export JAVA_HOME=$RDMA_BED_JDK
+        [[ "$*" == *"--executor-id 1 "* ]] || exec %1$s/bin/java "$@"
+        cd /
+        exec on-peer env JAVA_HOME="$JAVA_HOME" %1$s/bin/java "$@" --hostname %2$s
+        """
+            .formatted(SparkHome.get().path(), Guest.peer().hostName()));
+    Files.setPosixFilePermissions(java, PosixFilePermissions.fromString("rwxr-xr-x"));
   }
 }

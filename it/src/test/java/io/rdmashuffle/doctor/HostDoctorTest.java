@@ -72,6 +72,22 @@ class HostDoctorTest {
     }
   }
 
+  @Test
+  @RequiresRdma
+  void findsALinkThatIsDown() throws IOException {
+    Guest guest = Guest.here();
+    guest.links().forEach(link -> guest.run("ip", "link", "set", link, "down"));
+    try {
+      Map<String, String> checks = checks(1, List.of());
+      assertThat(failed(checks)).containsExactly("ports");
+      assertThat(checks.get("ports")).contains(":1 is down", "ip link set");
+    } finally {
+      guest.links().forEach(link -> guest.run("ip", "link", "set", link, "up"));
+    }
+    // Healthy again, up to the last check.
+    assertThat(failed(checks(1, List.of(), "--dir", "/nowhere"))).containsExactly("file");
+  }
+
   private static List<String> failed(Map<String, String> checks) {
     return checks.keySet().stream().filter(name -> checks.get(name).startsWith("fail ")).toList();
   }
