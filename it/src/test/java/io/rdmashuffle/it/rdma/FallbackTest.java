@@ -31,6 +31,7 @@ class FallbackTest {
 
   @Test
   @RequiresRdma
+  @Tag(Tags.FULL)
   void tooLowAMemlockLimitAndAnUnreachablePeer() throws IOException {
     Guest.here();
     // Executor 1 is sound, and so is 3, which replaces it. Neither shares an IP version with 2.
