@@ -53,6 +53,14 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
+      <!-- As in Spark's distribution. Maven alone would pair its databind with Avro's older core. -->
+      <dependency>
+        <groupId>com.fasterxml.jackson</groupId>
+        <artifactId>jackson-bom</artifactId>
+        <version>2.15.2</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 
