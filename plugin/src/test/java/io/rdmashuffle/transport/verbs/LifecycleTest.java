@@ -91,7 +91,10 @@ class LifecycleTest {
       Pair.next(pair.opened);
       try {
         Guest.here().run("ip", "link", "set", "doomed", "down");
-        assertThat(Pair.next(pair.closed)).hasMessageContaining("port 1 of rxe_doomed went down");
+        // The kernel may flush the queue pair before it reports the port.
+        assertThat(Pair.next(pair.closed).getMessage())
+            .containsAnyOf(
+                "port 1 of rxe_doomed went down", "the queue pair is in the error state");
         eventually("the other transport hears of it", () -> !connection.isOpen());
       } finally {
         Guest.here().shell("rdma link delete rxe_doomed; ip link delete doomed");
