@@ -74,17 +74,7 @@ class HostDoctorTest {
 
   @Test
   @RequiresRdma
-  void findsALinkThatIsDown() throws IOException {
-    Guest guest = Guest.here();
-    guest.links().forEach(link -> guest.run("ip", "link", "set", link, "down"));
-    try {
-      Map<String, String> checks = checks(1, List.of());
-      assertThat(failed(checks)).containsExactly("ports");
-      assertThat(checks.get("ports")).contains(":1 is down", "ip link set");
-    } finally {
-      guest.links().forEach(link -> guest.run("ip", "link", "set", link, "up"));
-    }
-    // Healthy again, up to the last check.
+  void findsADirectoryThatIsMissing() throws IOException {
     assertThat(failed(checks(1, List.of(), "--dir", "/nowhere"))).containsExactly("file");
   }
 

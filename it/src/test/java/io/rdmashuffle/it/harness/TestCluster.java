@@ -9,6 +9,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -124,10 +125,13 @@ public final class TestCluster implements AutoCloseable {
       return;
     }
     closed = true;
+    // Listed before too, since a process that is ending no longer shows its arguments.
+    List<ProcessHandle> executors = new ArrayList<>(executorProcesses().values());
     try {
       context.stop();
     } finally {
-      for (ProcessHandle executor : executorProcesses().values()) {
+      executors.addAll(executorProcesses().values());
+      for (ProcessHandle executor : executors) {
         executor.destroyForcibly();
         executor.onExit().orTimeout(EXIT_SECONDS, TimeUnit.SECONDS).join();
       }

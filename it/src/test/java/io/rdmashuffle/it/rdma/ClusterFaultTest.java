@@ -39,6 +39,10 @@ class ClusterFaultTest {
           + " add rule inet fault in udp dport 4791 drop'";
 
   private static final String PASS_RDMA = "nft delete table inet fault";
+  private static final String DELETE_DEVICES =
+      "for device in $RDMA_BED_DEVICES; do rdma link delete $device; done";
+  private static final String ADD_DEVICES =
+      "for n in 0 1; do rdma link add rxe$n type rxe netdev link$n; done; chmod 666 /dev/infiniband/*";
   private static final Blobs PROBE = new Blobs(2, 2, 1, 1024);
   private static final List<SparkListenerTaskEnd> ENDED = new CopyOnWriteArrayList<>();
 
@@ -120,6 +124,12 @@ class ClusterFaultTest {
   void theLinksGoDownAndComeUpAgain() throws Exception {
     String links = "for link in $RDMA_BED_LINKS; do ip link set $link %s; done";
     fallsBackDuring(links.formatted("down"), links.formatted("up"));
+    HeldJob.BLOBS.run(context);
+    assertThat(failures()).isEmpty();
+    // Soft-RoCE connects nothing more on such a device, for any program, until it is made anew.
+    Guest.peer().shell(DELETE_DEVICES + "; " + ADD_DEVICES);
+    killExecutorOnPeer(executorOnPeer());
+    Executors.await(context, 2);
     awaitRdma();
   }
 
@@ -149,10 +159,7 @@ class ClusterFaultTest {
   @Test
   @Order(5)
   void theDevicesAreDeleted() throws Exception {
-    fallsBackDuring(
-        "for device in $RDMA_BED_DEVICES; do rdma link delete $device; done",
-        "for n in 0 1; do rdma link add rxe$n type rxe netdev link$n; done;"
-            + " chmod 666 /dev/infiniband/*");
+    fallsBackDuring(DELETE_DEVICES, ADD_DEVICES);
     assertThat(Standalone.executorLogs(Guest.peer())).contains("rxe0 was removed");
     HeldJob.BLOBS.run(context);
     assertThat(failures()).isEmpty();
