@@ -6,6 +6,7 @@ import java.io.ObjectInputStream;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
@@ -15,6 +16,7 @@ import java.util.UUID;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.commons.lang3.SerializationUtils;
+import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.storage.StorageStatus;
@@ -24,7 +26,6 @@ public final class Executors {
   /** Named, not linked, so that stock Spark runs these jobs without the plugin's jar. */
   public static final String RDMA_MANAGER = "org.apache.spark.shuffle.rdma.RdmaShuffleManager";
 
-  private static final String DRIVER = "driver";
   private static final Duration DEADLINE = Duration.ofMinutes(10);
   private static final Duration PAUSE = Duration.ofMillis(100);
   private static final int REMEMBERED_CALLS = 64;
@@ -41,9 +42,24 @@ public final class Executors {
       ids.add(status.blockManagerId().executorId());
     }
     if (!context.isLocal()) {
-      ids.remove(DRIVER);
+      // A block manager can register again while its executor is being killed, and then stays.
+      ids.retainAll(schedulable(context));
     }
     return ids;
+  }
+
+  /** By reflection, since the type of Scala's Seq differs between Spark's builds. */
+  private static Set<Object> schedulable(JavaSparkContext context) {
+    try {
+      Object ids = SparkContext.class.getMethod("getExecutorIds").invoke(context.sc());
+      Set<Object> known = new HashSet<>();
+      for (var each = ((scala.collection.Iterable<?>) ids).iterator(); each.hasNext(); ) {
+        known.add(each.next());
+      }
+      return known;
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException("This Spark does not list its executors", e);
+    }
   }
 
   /** Waits until at least {@code count} executors are alive, for ten minutes at most. */

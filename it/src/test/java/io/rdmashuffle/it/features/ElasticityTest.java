@@ -42,7 +42,6 @@ class ElasticityTest {
       JavaPairRDD<Long, byte[]> shuffled = JOB.written(context);
       context.sc().requestExecutors(2);
       Executors.await(context, 2);
-      Checks.await("it can take tasks", () -> context.sc().getExecutorIds().size() == 2);
 
       // Reading counters takes a task, so none are read before this.
       assertThat(Pairs.answer(shuffled)).isEqualTo(Stock.answerOf(JOB));
