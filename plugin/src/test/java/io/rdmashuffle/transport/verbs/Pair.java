@@ -15,27 +15,22 @@ import io.rdmashuffle.transport.Provider;
 import io.rdmashuffle.transport.ReadChain;
 import io.rdmashuffle.transport.Region;
 import io.rdmashuffle.transport.RemoteRegion;
-import io.rdmashuffle.transport.TransportException;
+import io.rdmashuffle.transport.TransportFixture;
 import io.rdmashuffle.transport.TransportOptions;
 import io.rdmashuffle.transport.spi.Log;
 import io.rdmashuffle.transport.spi.Transport;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
 /** An owner with one patterned region and a reader, in this JVM and on real verbs. */
-final class Pair implements AutoCloseable, ConnectionHandler {
+final class Pair extends TransportFixture.Events implements AutoCloseable {
   static final int BYTES = 256 << 10;
 
-  final BlockingQueue<Connection> opened = new LinkedBlockingQueue<>();
-  final BlockingQueue<ByteBuffer> messages = new LinkedBlockingQueue<>();
-  final BlockingQueue<TransportException> closed = new LinkedBlockingQueue<>();
   final Endpoint owner;
   final Endpoint reader;
   final Address address;
@@ -110,21 +105,6 @@ final class Pair implements AutoCloseable, ConnectionHandler {
               }
             });
     return await(result);
-  }
-
-  @Override
-  public void onOpen(Connection connection) {
-    opened.add(connection);
-  }
-
-  @Override
-  public void onMessage(Connection connection, ByteBuffer message) {
-    messages.add(message);
-  }
-
-  @Override
-  public void onClose(Connection connection, TransportException cause) {
-    closed.add(cause);
   }
 
   @Override
