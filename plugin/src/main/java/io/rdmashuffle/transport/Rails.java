@@ -2,6 +2,7 @@ package io.rdmashuffle.transport;
 
 import io.rdmashuffle.transport.Connector.Route;
 import io.rdmashuffle.transport.TransportException.Reason;
+import io.rdmashuffle.transport.spi.Log;
 import io.rdmashuffle.transport.spi.Scheduler;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * spent: connect anew. Unlike a connection's, its operations complete in any order.
  */
 public final class Rails implements AutoCloseable {
+  private static final Log LOG = Log.of(Rails.class);
   private static final long RECONNECT_PAUSE_NANOS = 1_000_000_000;
 
   private static final class Rail {
@@ -184,6 +186,10 @@ public final class Rails implements AutoCloseable {
           failure == null
               ? new TransportException(Reason.UNREACHABLE, "No rail connected")
               : TransportException.from(failure));
+    } else if (failure != null && isOpen()) {
+      LOG.warn(
+          "rail " + rail.route.source(),
+          "A rail is down, so the others carry its READs. " + failure.getMessage());
     }
   }
 }

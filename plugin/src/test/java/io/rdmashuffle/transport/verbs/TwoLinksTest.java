@@ -92,6 +92,7 @@ class TwoLinksTest {
             .map(ip -> new Address(Kind.VERBS, ip.getHostAddress(), PORT))
             .toList();
     rails = await(reader.connectRails(addresses, TOKEN, ConnectionHandler.IGNORE, WAIT));
+    assertThat(rails.width()).as("rails on %s", Survey.take()).isEqualTo(2);
     eventually("both rails are open", () -> rails.connections().size() == 2);
   }
 
