@@ -69,7 +69,12 @@ final class Network implements Host, AutoCloseable {
             parts.outputs.own(),
             parts.outputs.cache(),
             disk,
-            Options.serve(conf, plan, parts.limits, endpoint.kinds().contains(Kind.TCP)));
+            Options.serve(
+                conf,
+                plan,
+                parts.limits,
+                endpoint.maxRegions(),
+                endpoint.kinds().contains(Kind.TCP)));
     this.record = server.record(blockManager.executorId(), Settings.QUEUE_DEPTH.in(conf));
   }
 

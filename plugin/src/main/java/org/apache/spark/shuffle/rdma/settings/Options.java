@@ -34,11 +34,14 @@ public final class Options {
         .withTcpThreads(Settings.TCP_THREADS.in(conf));
   }
 
-  /** The owner's options. With tcp, each region of a file holds that file open. */
+  /**
+   * The owner's options. It takes at most half of a device's regions, which other programs need
+   * too. With tcp, each region of a file holds that file open.
+   */
   public static ServeOptions serve(
-      SparkConf conf, MemoryPlan plan, HostLimits limits, boolean hasTcp) {
+      SparkConf conf, MemoryPlan plan, HostLimits limits, int deviceRegions, boolean hasTcp) {
     int windowBytes = (int) Math.min(WINDOW_BYTES, plan.stagingBytes() / 2);
-    long regions = Settings.MAX_REGIONS.in(conf);
+    long regions = Math.min(Settings.MAX_REGIONS.in(conf), deviceRegions / 2);
     return new ServeOptions(
         plan.pinnedBytes(),
         (int) (hasTcp ? Math.min(regions, limits.openFiles() / 4) : regions),

@@ -105,7 +105,7 @@ public final class Settings {
           "maxRegions",
           "4096",
           number(2, 32768),
-          "The most regions, and so mappings, for an executor's outputs and directory.");
+          "The most regions, and so mappings, for an executor's outputs and directory. It takes no more than half of what the device allows.");
 
   public static final Setting<Optional<Boolean>> VERIFY_CHECKSUMS =
       declare(
