@@ -36,15 +36,18 @@ final class Owner implements AutoCloseable {
   private final OutputFiles files;
 
   Owner(Path directory, long pinBudget, Duration lease) throws IOException {
-    files =
-        (shuffle, map) -> {
-          String name = "shuffle_" + shuffle + "_" + map;
-          return new OutputFiles.Paths(
-              directory.resolve(name + ".data"), directory.resolve(name + ".index"), null);
-        };
+    files = filesIn(directory);
     ServeOptions options =
         new ServeOptions(pinBudget, 256, 1 << 20, 4096, 1 << 20, 1, WINDOW_BYTES, lease);
     server = new OutputServer(endpoint, files, cache, this::serve, options);
+  }
+
+  static OutputFiles filesIn(Path directory) {
+    return (shuffle, map) -> {
+      String name = "shuffle_" + shuffle + "_" + map;
+      return new OutputFiles.Paths(
+          directory.resolve(name + ".data"), directory.resolve(name + ".index"), null);
+    };
   }
 
   /** Takes a directory and a pin budget, publishes shuffle 1, and serves until it is killed. */

@@ -81,7 +81,7 @@ final class Options {
   @Option(
       names = "--master",
       paramLabel = "URL",
-      description = "A real cluster, with room for six applications. Default: local-cluster.")
+      description = "A real cluster, with room for all variants at once. Default: local-cluster.")
   String master = "";
 
   @Option(names = "--executors", paramLabel = "N", description = "Of each application (2).")

@@ -19,6 +19,7 @@ enum Suite {
   TCP(false, "reduce stages of tiny, sql200 and bulk on tcp, against Netty"),
   HOST_LOCAL(false, "the same three with host-local reads on both sides"),
   TCP_STAGED(false, "reduce stage of bulk on tcp with every block staged"),
+  CHECKSUMS(false, "reduce stages of sql200 and bulk on tcp, with checksums against without"),
   JOB(false, "whole jobs on tcp: tiny, sql200, bulk, sort, pagerank, tpch"),
   FALLBACK(false, "the same jobs when every block falls back"),
   SCALE(false, "time and buffer memory for ten times the blocks, and the bytes"),
@@ -73,6 +74,7 @@ enum Suite {
               rows.reduceOnly(Variant.TCP_LOCAL, Action.RUN, "sql200", 1.3),
               rows.reduceOnly(Variant.TCP_LOCAL, Action.RUN, "bulk", 1.1));
       case TCP_STAGED -> List.of(rows.againstTuned(Metric.REDUCE, Variant.TCP_STAGED, "bulk", 1.0));
+      case CHECKSUMS -> List.of(rows.checked("sql200"), rows.checked("bulk"));
       case JOB ->
           EVERY_WORKLOAD.stream()
               .map(
@@ -125,6 +127,13 @@ enum Suite {
       Trial stock = Trial.run(variant.stock(), ours.workload()).withoutBypass();
       String measure = workload + " reduce" + (action == Action.RUN_COLD ? ", cold" : "");
       return new Comparison(suite, measure, Metric.REDUCE, ours, List.of(stock), atLeast(target));
+    }
+
+    Comparison checked(String workload) {
+      Trial with = Trial.run(Variant.TCP_CHECKED, workload + sizing);
+      Trial without = Trial.run(Variant.TCP, with.workload());
+      return new Comparison(
+          suite, workload + " reduce", Metric.REDUCE, with, List.of(without), Target.NONE);
     }
 
     List<Comparison> ownerCpu() {

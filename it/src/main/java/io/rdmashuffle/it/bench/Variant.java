@@ -16,6 +16,7 @@ enum Variant {
   /** As {@link #TCP}, in an application that never sees a large shuffle. */
   TCP_SMALL("tcp"),
   TCP_STAGED("tcp"),
+  TCP_CHECKED("tcp"),
   TCP_LOCAL("tcp"),
   FALLBACK("verbs"),
   VERBS("verbs"),
@@ -59,6 +60,9 @@ enum Variant {
     if (this == TCP_STAGED || this == VERBS_STAGED) {
       settings.put(PREFIX + "maxPinnedBytes", "0");
     }
+    if (this == TCP_CHECKED) {
+      settings.put(PREFIX + "verifyChecksums", "true");
+    }
     if (this == FALLBACK && mayHaveDevice) {
       settings.put(PREFIX + "devices", "no_such_device");
     }
@@ -76,6 +80,7 @@ enum Variant {
           case STOCK_LOCAL -> true;
           case TCP_LOCAL -> fallback == 0 && sample.counters().containsKey("bytes.local");
           case TCP, TCP_SMALL -> direct + staged > 0 && fallback == 0;
+          case TCP_CHECKED -> sample.counter("blocks.checked") > 0 && fallback == 0;
           case VERBS -> direct > 0 && staged + fallback == 0;
           case TCP_STAGED, VERBS_STAGED -> staged > 0 && direct + fallback == 0;
           case FALLBACK -> fallback > 0 && direct + staged == 0;

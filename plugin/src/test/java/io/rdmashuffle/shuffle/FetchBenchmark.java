@@ -1,0 +1,179 @@
+package io.rdmashuffle.shuffle;
+
+import io.rdmashuffle.fetch.Block;
+import io.rdmashuffle.fetch.Delivery;
+import io.rdmashuffle.fetch.Fetch;
+import io.rdmashuffle.fetch.FetchOptions;
+import io.rdmashuffle.fetch.FetchStats;
+import io.rdmashuffle.fetch.Fetcher;
+import io.rdmashuffle.fetch.Host;
+import io.rdmashuffle.fetch.PeerId;
+import io.rdmashuffle.protocol.EndpointRecords;
+import io.rdmashuffle.serve.OutputCache;
+import io.rdmashuffle.serve.OutputFiles;
+import io.rdmashuffle.serve.OutputServer;
+import io.rdmashuffle.serve.ServeOptions;
+import io.rdmashuffle.testing.Child;
+import io.rdmashuffle.transport.Endpoint;
+import io.rdmashuffle.transport.TransportOptions;
+import io.rdmashuffle.transport.tcp.TcpProvider;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import org.apache.commons.io.FileUtils;
+
+/**
+ * The CPU that a reducer's process spends outside the kernel for each READ and each byte, from
+ * naming a block until its bytes are in the task's array. The owner is another process, on tcp.
+ */
+public final class FetchBenchmark implements Host {
+  private static final Duration TIMEOUT = Duration.ofMinutes(1);
+  private static final int ROUNDS = 5;
+  private static final int WARM_UPS = 2;
+  private static final long ROUND_NANOS = 2_000_000_000;
+  private static final long TICK_NANOS = 10_000_000;
+  private static final int PARTITIONS = 8;
+
+  /** A task reads one block of every map. All bytes of a block are its partition's number. */
+  private record Shape(int shuffleId, int maps, int blockBytes) {}
+
+  private static final Shape SMALL = new Shape(0, 400, 100);
+  private static final Shape LARGE = new Shape(1, 16, 1 << 20);
+
+  private final byte[] record;
+  private final byte[] piece = new byte[32 << 10];
+
+  private FetchBenchmark(byte[] record) {
+    this.record = record;
+  }
+
+  /** With a directory as its argument, this is the owner. */
+  public static void main(String[] arguments) throws Exception {
+    TransportOptions options = TransportOptions.defaults().withTcpBindHost("127.0.0.1");
+    try (Endpoint endpoint = Endpoint.open(options, new TcpProvider())) {
+      if (arguments.length > 0) {
+        own(endpoint, Path.of(arguments[0]));
+        return;
+      }
+      Path directory = Files.createTempDirectory("fetch-benchmark");
+      try (Child owner = Child.startJava(FetchBenchmark.class, directory.toString())) {
+        new FetchBenchmark(HexFormat.of().parseHex(owner.awaitLine("record"))).measure(endpoint);
+      } finally {
+        FileUtils.deleteDirectory(directory.toFile());
+      }
+    }
+  }
+
+  private static void own(Endpoint endpoint, Path directory) throws Exception {
+    OutputFiles files = Owner.filesIn(directory);
+    OutputCache cache = new OutputCache(64, 1 << 20, System::nanoTime);
+    ServeOptions options =
+        new ServeOptions(1L << 30, 1024, 1 << 28, 4096, 1 << 24, 1, 1 << 20, TIMEOUT);
+    OutputServer server = new OutputServer(endpoint, files, cache, Runnable::run, options);
+    for (Shape shape : List.of(SMALL, LARGE)) {
+      byte[] data = new byte[PARTITIONS * shape.blockBytes];
+      ByteBuffer index = ByteBuffer.allocate((PARTITIONS + 1) * Long.BYTES).putLong(0);
+      for (int partition = 0; partition < PARTITIONS; partition++) {
+        int end = (partition + 1) * shape.blockBytes;
+        Arrays.fill(data, end - shape.blockBytes, end, (byte) partition);
+        index.putLong(end);
+      }
+      for (int map = 0; map < shape.maps; map++) {
+        Files.write(files.of(shape.shuffleId, map).data(), data);
+        Files.write(files.of(shape.shuffleId, map).index(), index.array());
+        server.publish(shape.shuffleId, map, shape.shuffleId);
+      }
+    }
+    byte[] record = EndpointRecords.encode(server.record(Owner.ID, 256));
+    System.out.println("record " + HexFormat.of().formatHex(record));
+    Thread.sleep(Duration.ofMinutes(10).toMillis());
+  }
+
+  private void measure(Endpoint endpoint) throws Exception {
+    FetchOptions options =
+        new FetchOptions(38 << 20, 48 << 20, 0, 200 << 20, 1, 1, TIMEOUT, TIMEOUT, TIMEOUT, null);
+    try (Fetcher fetcher = new Fetcher(endpoint, this, options, new FetchStats())) {
+      report("ns for each READ of 100 bytes", fetcher, SMALL, 1);
+      report("ns for each byte of 1 MiB blocks", fetcher, LARGE, LARGE.blockBytes);
+    }
+  }
+
+  private void report(String what, Fetcher fetcher, Shape shape, int unitsInBlock)
+      throws Exception {
+    double[] costs = new double[WARM_UPS + ROUNDS];
+    for (int round = 0; round < costs.length; round++) {
+      long cpuBefore = userNanos();
+      long start = System.nanoTime();
+      int tasks = 0;
+      while (System.nanoTime() - start < ROUND_NANOS) {
+        runTask(fetcher, shape, tasks++ % PARTITIONS);
+      }
+      costs[round] = (double) (userNanos() - cpuBefore) / tasks / shape.maps / unitsInBlock;
+    }
+    double[] timed = Arrays.stream(costs).skip(WARM_UPS).sorted().toArray();
+    System.out.printf(
+        "%.3g (%.3g-%.3g) %s%n", timed[ROUNDS / 2], timed[0], timed[ROUNDS - 1], what);
+  }
+
+  private void runTask(Fetcher fetcher, Shape shape, int partition) throws Exception {
+    List<Block> blocks = new ArrayList<>();
+    for (int map = 0; map < shape.maps; map++) {
+      blocks.add(new Block(map, map, partition, shape.blockBytes));
+    }
+    long bytes = 0;
+    // So that no task finds the directory cached, which is the dearer case.
+    fetcher.forget(shape.shuffleId);
+    try (Fetch fetch = fetcher.start(shape.shuffleId, Map.of(Reducer.OWNER, blocks))) {
+      while (fetch.hasNext()) {
+        try (Delivery delivery = (Delivery) fetch.take()) {
+          bytes += drain(delivery.open(0, delivery.bytes()), partition);
+        }
+      }
+    }
+    if (bytes != (long) shape.maps * shape.blockBytes) {
+      throw new IOException("Only " + bytes + " bytes arrived");
+    }
+  }
+
+  private long drain(InputStream in, int partition) throws IOException {
+    long bytes = 0;
+    for (int count = in.read(piece); count > 0; count = in.read(piece)) {
+      if (piece[0] != partition || piece[count - 1] != partition) {
+        throw new IOException("Wrong bytes for partition " + partition);
+      }
+      bytes += count;
+    }
+    return bytes;
+  }
+
+  /** Of all threads, the collector's included. */
+  private static long userNanos() throws IOException {
+    String stat = Files.readString(Path.of("/proc/self/stat"));
+    return Long.parseLong(stat.substring(stat.lastIndexOf(')') + 2).split(" ")[11]) * TICK_NANOS;
+  }
+
+  @Override
+  public CompletableFuture<byte[]> endpointRecordOf(PeerId peer) {
+    return CompletableFuture.completedFuture(record);
+  }
+
+  @Override
+  public Executor disk() {
+    return Runnable::run;
+  }
+
+  @Override
+  public Path spillFile() throws IOException {
+    throw new IOException("Every block fits the pool");
+  }
+}
