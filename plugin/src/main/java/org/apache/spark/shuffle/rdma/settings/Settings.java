@@ -113,14 +113,14 @@ public final class Settings {
           "auto",
           orAuto(BOOLEAN),
           "Checks each block against Spark's stored checksum before it is decoded. `auto` does so"
-              + " unless the codec is lz4, which has a check of its own.");
+              + " unless the codec is lz4, which has a check of its own. It needs `spark.shuffle.checksum.enabled`, which is on by default.");
 
   public static final Setting<Boolean> PREFER_SERIALIZED_WRITER =
       declare(
           "preferSerializedWriter",
           "true",
           BOOLEAN,
-          "Uses Spark's serialized writer where Spark would take the slower bypass writer. Setting"
+          "From 8 partitions on, uses Spark's serialized writer where Spark would take the slower bypass writer. Setting"
               + " `spark.shuffle.sort.bypassMergeThreshold` turns this off.");
 
   public static final Setting<Duration> CONNECT_TIMEOUT =
@@ -171,7 +171,7 @@ public final class Settings {
           "maxAcceptedConnections",
           "4096",
           number(1, 1 << 20),
-          "The most connections that an executor accepts on each device, or on tcp.");
+          "The most connections that an executor accepts on tcp, or on each device, where the queues may allow fewer.");
 
   public static final Setting<Integer> QUEUE_DEPTH =
       declare(
