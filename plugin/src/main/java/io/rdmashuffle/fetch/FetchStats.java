@@ -49,6 +49,7 @@ public final class FetchStats {
   /** Counts blocks that were handed to Spark's own transfer. */
   public void addFallback(Cause cause, long blocks) {
     fallbacks.addAndGet(cause.ordinal(), blocks);
+    add(Event.BLOCKS_UNCHECKED, blocks);
   }
 
   void addCarried(Kind kind, long blocks, long bytes) {

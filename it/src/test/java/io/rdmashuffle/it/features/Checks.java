@@ -74,6 +74,7 @@ final class Checks {
     assertThat(grown.get("bytes.fallback")).as("fallback bytes in %s", grown).isPositive();
     assertThat(grown.get("fallbacks." + cause)).as("%s in %s", cause, grown).isPositive();
     assertThat(grown).containsEntry("bytes.direct", 0L).containsEntry("bytes.staged", 0L);
+    assertThat(grown.get("blocks.unchecked")).isGreaterThanOrEqualTo(grown.get("blocks.fallback"));
   }
 
   /** The plugin's warnings in a log, which has only the last part of a logger's name. */

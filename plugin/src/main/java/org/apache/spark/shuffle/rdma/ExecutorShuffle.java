@@ -13,7 +13,9 @@ import java.util.TreeMap;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.IndexShuffleBlockResolver;
+import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.rdma.settings.HostLimits;
 import org.apache.spark.shuffle.rdma.settings.Settings;
@@ -141,16 +143,19 @@ final class ExecutorShuffle implements AutoCloseable {
     return stockFetches.counting(metrics, blocks -> stats.addFallback(Cause.UNSUPPORTED, blocks));
   }
 
-  void committed(int shuffleId, long mapId, int stageId) {
+  void committed(ShuffleHandle handle, long mapId, TaskContext task) {
+    int shuffleId = handle.shuffleId();
+    outputs.staleChecksums.noteCommit(handle, mapId, task);
     if (network == null) {
       outputs.cache().forget(outputs.own(), shuffleId, mapId);
     } else {
       // The output is safe on disk, and can be staged whatever goes wrong here.
-      LOG.guard(() -> network.server.publish(shuffleId, mapId, stageId));
+      LOG.guard(() -> network.server.publish(shuffleId, mapId, task.stageId()));
     }
   }
 
   void removed(int shuffleId) {
+    outputs.staleChecksums.forget(shuffleId);
     if (network == null) {
       outputs.cache().forget(shuffleId);
     } else {

@@ -15,6 +15,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiPredicate;
 import org.apache.spark.shuffle.IndexShuffleBlockResolver;
 import org.apache.spark.shuffle.rdma.settings.HostLimits;
 import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
@@ -28,6 +29,8 @@ final class LocalOutputs {
   private static final int MAX_NATIVE_BUFFERS = 64;
   private static final int MAX_OPEN_FILES = 4096;
   private static final int MAX_NEIGHBOURS = 1024;
+
+  final StaleChecksums staleChecksums;
 
   private final IndexShuffleBlockResolver resolver;
   private final BlockManager blockManager;
@@ -49,7 +52,8 @@ final class LocalOutputs {
     this.blockManager = blockManager;
     this.format = format;
     this.lookupTimeout = lookupTimeout;
-    this.own = filesIn(Option.empty());
+    this.staleChecksums = new StaleChecksums(format);
+    this.own = filesIn(Option.empty(), staleChecksums::contains);
     this.cache =
         new OutputCache(
             (int) Math.min(MAX_OPEN_FILES, limits.openFiles() / 8),
@@ -92,7 +96,11 @@ final class LocalOutputs {
       if (neighbours.size() >= MAX_NEIGHBOURS) {
         neighbours.clear();
       }
-      return neighbours.computeIfAbsent(id, unused -> filesIn(Option.apply(directories)));
+      // Only the neighbour knows which of its outputs spilled.
+      OutputFiles files =
+          filesIn(Option.apply(directories), (shuffle, map) -> format.mergeRewritesBytes());
+      neighbours.putIfAbsent(id, files);
+      return neighbours.getOrDefault(id, files);
     } catch (ExecutionException | TimeoutException e) {
       throw new IOException("Cannot learn the directories of " + peer, e);
     }
@@ -118,14 +126,15 @@ final class LocalOutputs {
     }
   }
 
-  private OutputFiles filesIn(Option<String[]> directories) {
+  private OutputFiles filesIn(
+      Option<String[]> directories, BiPredicate<Integer, Long> hasStaleChecksums) {
     boolean verifies = format.verifier() != null;
     String algorithm = format.checksumAlgorithm();
     return (shuffleId, mapId) ->
         new OutputFiles.Paths(
             resolver.getDataFile(shuffleId, mapId, directories).toPath(),
             resolver.getIndexFile(shuffleId, mapId, directories).toPath(),
-            verifies
+            verifies && !hasStaleChecksums.test(shuffleId, mapId)
                 ? resolver.getChecksumFile(shuffleId, mapId, algorithm, directories).toPath()
                 : null);
   }

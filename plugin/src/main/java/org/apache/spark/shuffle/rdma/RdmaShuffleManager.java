@@ -69,8 +69,7 @@ public final class RdmaShuffleManager extends SortShuffleManager {
     ExecutorShuffle shuffle = launcher == null ? null : launcher.await();
     return shuffle == null
         ? writer
-        : new PublishingWriter<>(
-            writer, () -> shuffle.committed(handle.shuffleId(), mapId, context.stageId()));
+        : new PublishingWriter<>(writer, () -> shuffle.committed(handle, mapId, context));
   }
 
   @Internal

@@ -113,7 +113,8 @@ public final class Settings {
           "auto",
           orAuto(BOOLEAN),
           "Checks each block against Spark's stored checksum before it is decoded. `auto` does so"
-              + " unless the codec is lz4, which has a check of its own. It needs `spark.shuffle.checksum.enabled`, which is on by default.");
+              + " unless the codec is lz4, which has a check of its own, and `spark.shuffle.detectCorrupt.useExtraMemory` is off."
+              + " It needs `spark.shuffle.checksum.enabled`, which is on by default.");
 
   public static final Setting<Boolean> PREFER_SERIALIZED_WRITER =
       declare(

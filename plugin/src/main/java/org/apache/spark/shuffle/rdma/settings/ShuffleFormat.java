@@ -19,6 +19,7 @@ public final class ShuffleFormat {
   private final String checksumAlgorithm;
   private final boolean verifies;
   private final boolean oldProtocol;
+  private final boolean fastMerge;
 
   public ShuffleFormat(SparkConf conf) {
     codec =
@@ -31,13 +32,23 @@ public final class ShuffleFormat {
     hasChecksums = conf.getBoolean("spark.shuffle.checksum.enabled", true);
     checksumAlgorithm =
         conf.get("spark.shuffle.checksum.algorithm", "ADLER32").toUpperCase(Locale.ROOT);
-    verifies = hasChecksums && Settings.VERIFY_CHECKSUMS.in(conf).orElse(!codec.equals("lz4"));
+    // With that setting Spark fetches a damaged block again, as we do after a mismatch.
+    boolean byDefault =
+        !codec.equals("lz4")
+            || conf.getBoolean("spark.shuffle.detectCorrupt.useExtraMemory", false);
+    verifies = hasChecksums && Settings.VERIFY_CHECKSUMS.in(conf).orElse(byDefault);
+    fastMerge = conf.getBoolean("spark.shuffle.unsafe.fastMergeEnabled", true);
     oldProtocol = conf.getBoolean("spark.shuffle.useOldFetchProtocol", false);
   }
 
   /** Whether blocks laid end to end decode as one stream, if their serializer allows it too. */
   public boolean isJoinable() {
     return !encrypted && JOINABLE_CODECS.contains(codec);
+  }
+
+  /** Whether the serialized writer encrypts or compresses its spills anew when it merges them. */
+  public boolean mergeRewritesBytes() {
+    return !fastMerge || !isJoinable();
   }
 
   public boolean isEncrypted() {

@@ -19,6 +19,7 @@ class ShuffleFormatTest {
     "spark.io.compression.codec, com.example.OwnCodec, false, true",
     "spark.shuffle.compress, false, true, true",
     "spark.io.encryption.enabled, true, false, false",
+    "spark.shuffle.detectCorrupt.useExtraMemory, true, true, true",
     "spark.shuffle.rdma.verifyChecksums, true, true, true"
   })
   void followsSparksSettings(String key, String value, boolean joinable, boolean verified) {
