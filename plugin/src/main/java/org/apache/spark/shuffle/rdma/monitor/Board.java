@@ -80,6 +80,11 @@ final class Board {
     return totals;
   }
 
+  /** Whether every executor, also one that never reported, has sent its last report. */
+  synchronized boolean isComplete() {
+    return rows.values().stream().allMatch(row -> row.report.isLast());
+  }
+
   /** Returns whether every live executor sent its last report in time. */
   synchronized boolean awaitLastReports(long millis) throws InterruptedException {
     long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(millis);

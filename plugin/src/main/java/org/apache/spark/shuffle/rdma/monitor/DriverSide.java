@@ -113,7 +113,7 @@ final class DriverSide extends SparkListener {
     }
     board.awaitLastReports(Monitor.FAREWELL_MILLIS);
     Figures totals = new Figures(board.totals());
-    RdmaShuffleSummary summary = RdmaShuffleSummary.of(totals, board.rows());
+    RdmaShuffleSummary summary = RdmaShuffleSummary.of(totals, board.rows(), board.isComplete());
     String line = RdmaShuffleSummary.line(totals, summary.complete());
     if (summary.fallbacks().isEmpty()) {
       LOG.info(line);

@@ -27,7 +27,7 @@ public record RdmaShuffleSummary(
    */
   public record FailingPeer(String seenBy, String peer, String reason) {}
 
-  static RdmaShuffleSummary of(Figures totals, List<Board.Row> rows) {
+  static RdmaShuffleSummary of(Figures totals, List<Board.Row> rows, boolean complete) {
     Map<String, Long> bytes = new TreeMap<>();
     for (String name : List.of("direct", "staged", "fallback", "local", "verbs", "tcp")) {
       bytes.put(name, totals.get("bytes." + name));
@@ -48,7 +48,6 @@ public record RdmaShuffleSummary(
                 })
             .limit(MAX_FAILING_PEERS)
             .toList();
-    boolean complete = rows.stream().allMatch(row -> row.report().isLast());
     return new RdmaShuffleSummary(bytes, totals.fallbacks(), failing, complete);
   }
 

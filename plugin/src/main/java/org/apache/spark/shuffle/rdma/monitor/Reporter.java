@@ -25,6 +25,8 @@ import scala.reflect.ClassTag$;
 final class Reporter {
   private static final Log LOG = Log.of(Reporter.class);
   private static final long POLL_MILLIS = 100;
+  private static final long EARLY_MILLIS = 500;
+  private static final int EARLY_TRIES = 60;
 
   private final Monitor monitor;
   private final SparkConf conf;
@@ -56,11 +58,16 @@ final class Reporter {
     CounterSource source = new CounterSource(observed::counters);
     Monitor.attempt("metrics source", () -> env.metricsSystem().registerSource(source));
     long intervalMillis = Settings.REPORT_INTERVAL.in(conf).toMillis();
+    int earlyTries = 0;
     do {
       Report report = take(env, false);
       source.offer(report.counters().keySet());
       send(env, report);
-    } while (monitor.pause(intervalMillis));
+      // The driver listens only once its context is up, and waits only for executors that it knows.
+    } while (monitor.pause(
+        sent == null && earlyTries++ < EARLY_TRIES
+            ? Math.min(EARLY_MILLIS, intervalMillis)
+            : intervalMillis));
     send(env, take(env, true));
     changeHooks(() -> Runtime.getRuntime().removeShutdownHook(farewell));
   }

@@ -62,7 +62,15 @@ class MonitorPartsTest {
     assertThat(board.awaitLastReports(1)).isFalse();
     board.put(report("1", Map.of(), true));
     assertThat(board.awaitLastReports(1)).isTrue();
-    assertThat(RdmaShuffleSummary.of(new Figures(Map.of()), board.rows()).complete()).isFalse();
+    assertThat(board.isComplete()).isFalse();
+  }
+
+  @Test
+  void anExecutorThatNeverReportedLeavesTheSummaryIncomplete() {
+    board.put(report("0", Map.of(), true));
+    assertThat(board.isComplete()).isTrue();
+    board.remove("1");
+    assertThat(board.isComplete()).isFalse();
   }
 
   @ParameterizedTest
@@ -95,7 +103,7 @@ class MonitorPartsTest {
     Figures totals = new Figures(board.totals());
     assertThat(TabContent.html(board.totals(), board.rows()))
         .contains("<td>No route</td>", "<td>17, 18</td>", "unreachable 3", "16 of 100");
-    assertThat(RdmaShuffleSummary.of(totals, board.rows()).failingPeers())
+    assertThat(RdmaShuffleSummary.of(totals, board.rows(), true).failingPeers())
         .containsExactly(new RdmaShuffleSummary.FailingPeer("0", "executor 2", "No route"));
     assertThat(RdmaShuffleSummary.line(totals, true))
         .contains("75.0% of 4.0 KiB remote went by RDMA", "fallback 1.0 KiB", "unreachable 3");
