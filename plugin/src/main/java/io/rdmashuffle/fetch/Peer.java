@@ -143,8 +143,19 @@ final class Peer {
     disconnect();
     CompletableFuture<Session> shared = new CompletableFuture<>();
     connecting = shared;
+    CompletableFuture<Void> admitted = new CompletableFuture<>();
+    if (hasFallback()) {
+      context
+          .within(context.options().connectTimeout(), "Its turn", admitted)
+          .whenComplete((done, thrown) -> stopWaiting(shared, thrown));
+    }
     peers
-        .admit(this, () -> record().thenCompose(found -> openSession(found, 0)))
+        .admit(
+            this,
+            () -> {
+              admitted.complete(null);
+              return record().thenCompose(found -> openSession(found, 0));
+            })
         .whenComplete(
             (made, thrown) -> {
               connecting = null;
@@ -160,6 +171,18 @@ final class Peer {
               peers.admitWaiting();
             });
     return shared;
+  }
+
+  /** Silent peers can hold up the queue for long. The attempt stays in it, and no task waits. */
+  private void stopWaiting(CompletableFuture<Session> shared, @Nullable Throwable late) {
+    if (late != null) {
+      shared.completeExceptionally(
+          new Unavailable(
+              Cause.UNREACHABLE,
+              ("Connecting to %s waits behind other peers. Check the network with the doctor, or"
+                      + " raise spark.shuffle.rdma.maxConcurrentConnects and maxPeers.")
+                  .formatted(id)));
+    }
   }
 
   private CompletableFuture<Serving> record() {

@@ -46,6 +46,29 @@ class RecoveryTest extends WorldTest {
   }
 
   @Test
+  void manySilentPeersDelayATaskNoLongerThanTwo() {
+    limits.connects = 1;
+    List<Device> devices = new ArrayList<>();
+    for (int map = 0; map < 20; map++) {
+      Owner owner = world.addOwner();
+      owner.commit(0, map, output(1, 100));
+      devices.add(owner.devices.get(0));
+    }
+    Reducer reducer = world.addReducer();
+    devices.forEach(device -> device.unplugged = true);
+
+    Task task = world.finish(reducer.readAll(0));
+
+    assertThat(task.causes()).containsOnly(Cause.UNREACHABLE);
+    assertThat(task.tookNanos()).isLessThan(3 * Limits.CONNECT_TIMEOUT.toNanos());
+    devices.forEach(device -> device.unplugged = false);
+    world.clock.advance(limits.retryAfter.multipliedBy(2));
+    world.finish(reducer.readAll(0));
+    world.clock.advance(Duration.ofSeconds(1));
+    assertThat(world.finish(reducer.readAll(0)).gotEverything()).isTrue();
+  }
+
+  @Test
   void withoutAFallbackEveryFetchTriesAPeerThatIsDown() {
     limits.retryAfter = Duration.ZERO;
     Device device = ownerOf(output(2, 100)).devices.get(0);

@@ -19,6 +19,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
@@ -53,6 +54,7 @@ final class Network implements Host, AutoCloseable {
   private final MemoryPlan plan;
   private final ThreadPoolExecutor disk;
   private final ThreadPoolExecutor lookups;
+  private final long lookupNanos;
 
   private Network(Parts parts, Endpoint endpoint) throws IOException {
     SparkConf conf = parts.conf;
@@ -61,6 +63,7 @@ final class Network implements Host, AutoCloseable {
     this.plan = MemoryPlan.of(conf, parts.limits, endpoint.pinningDevices());
     this.disk = pool("disk", DISK_THREADS);
     this.lookups = pool("lookup", Settings.MAX_CONCURRENT_CONNECTS.in(conf));
+    this.lookupNanos = Settings.CONNECT_TIMEOUT.in(conf).toNanos();
     this.fetcher =
         new Fetcher(endpoint, this, Options.fetch(conf, plan, parts.format), parts.stats);
     this.server =
@@ -132,7 +135,11 @@ final class Network implements Host, AutoCloseable {
   @Override
   public CompletableFuture<byte[]> endpointRecordOf(PeerId peer) {
     CompletableFuture<byte[]> result = new CompletableFuture<>();
-    lookups.execute(() -> RecordExchange.request(blockManager.blockStoreClient(), peer, result));
+    Future<?> lookup =
+        lookups.submit(() -> RecordExchange.request(blockManager.blockStoreClient(), peer, result));
+    // Spark waits minutes for a silent host, which would keep the thread from healthy peers.
+    Runnable cancelTimer = endpoint.scheduler().schedule(() -> lookup.cancel(true), lookupNanos);
+    result.whenComplete((record, thrown) -> cancelTimer.run());
     return result;
   }
 
