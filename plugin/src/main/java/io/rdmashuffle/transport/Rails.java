@@ -186,7 +186,9 @@ public final class Rails implements AutoCloseable {
           failure == null
               ? new TransportException(Reason.UNREACHABLE, "No rail connected")
               : TransportException.from(failure));
-    } else if (failure != null && isOpen()) {
+    } else if (failure != null
+        && isOpen()
+        && TransportException.from(failure).reason() != Reason.CLOSED) {
       LOG.warn(
           "rail " + rail.route.source(),
           "A rail is down, so the others carry its READs. " + failure.getMessage());

@@ -92,7 +92,7 @@ class TwoLinksTest {
             .map(ip -> new Address(Kind.VERBS, ip.getHostAddress(), PORT))
             .toList();
     rails = await(reader.connectRails(addresses, TOKEN, ConnectionHandler.IGNORE, WAIT));
-    assertThat(rails.width()).as("rails on %s", Survey.take()).isEqualTo(2);
+    assertThat(rails.width()).isEqualTo(2);
     eventually("both rails are open", () -> rails.connections().size() == 2);
   }
 
@@ -188,6 +188,8 @@ class TwoLinksTest {
                   .formatted(link, device, device, link));
     }
     reader.close();
+    // The kernel calls a link running up to a second after it is set up.
+    eventually("both links run", () -> Survey.take().choose(List.of()).size() == 2);
     connect();
     assertStriped();
   }
