@@ -4,6 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmashuffle.testing.Child;
 import io.rdmashuffle.testing.Project;
+import io.rdmashuffle.testing.Tags;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -44,6 +47,15 @@ class ScriptsTest {
     try (Child child = start(command)) {
       assertThat(child.awaitExit()).isEqualTo(status);
       assertThat(child.output()).contains(message).hasLineCount(1);
+    }
+  }
+
+  @Test
+  @Tag(Tags.CLUSTER)
+  void aSparkHomeWorksFromThePath() {
+    String script = "unset JAVA_HOME RDMA_BED_JDK; PATH=$0/bin:$PATH; spark-submit --version";
+    try (Child child = Child.start("sh", "-c", script, SparkHome.get().path().toString())) {
+      assertThat(child.awaitSuccess()).contains("Using Scala version");
     }
   }
 
