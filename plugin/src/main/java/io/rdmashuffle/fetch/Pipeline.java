@@ -195,7 +195,9 @@ final class Pipeline {
     context.stats().add(FetchStats.Event.RETRIES, again.size());
     locate(peer, again);
     if (!spent.isEmpty()) {
-      handBack(peer, spent, new Unavailable(Cause.READ_FAILED, peer.readsKeepFailing(cause)));
+      String message =
+          cause instanceof Store.DiskFailure ? cause.getMessage() : peer.readsKeepFailing(cause);
+      handBack(peer, spent, new Unavailable(Cause.READ_FAILED, String.valueOf(message)));
     }
   }
 

@@ -21,6 +21,17 @@ import org.jspecify.annotations.Nullable;
  * pieces of one length, but for the last.
  */
 abstract class Store {
+  /** This executor's fault, not the peer's. Another attempt may pick a disk that has room. */
+  static final class DiskFailure extends UncheckedIOException {
+    DiskFailure(IOException cause) {
+      super(
+          ("This executor cannot write a fetched block to its own disk (%s). Check the space and"
+                  + " the permissions in spark.local.dir.")
+              .formatted(cause),
+          cause);
+    }
+  }
+
   final Context context;
   final long length;
   final int pieceBytes;
@@ -188,7 +199,7 @@ abstract class Store {
         }
         context.stats().add(FetchStats.Event.BYTES_SPILLED, bytes.limit());
       } catch (IOException e) {
-        throw new UncheckedIOException("cannot write a large block to the local disk: " + e, e);
+        throw new DiskFailure(e);
       }
     }
 

@@ -91,6 +91,21 @@ class RecoveryTest extends WorldTest {
   }
 
   @Test
+  void theReducersFullDiskIsNotBlamedOnTheOwner() {
+    limits.inMemoryBytes = 10_000;
+    ownerOf(output(1, 50_000));
+    Reducer reducer = world.addReducer();
+    reducer.diskIsFull = true;
+
+    Task task = world.finish(reducer.readAll(0));
+
+    assertThat(task.handedBack.get(0).why())
+        .hasMessageContainingAll("its own disk", "the simulated disk is full", "spark.local.dir");
+    reducer.diskIsFull = false;
+    assertThat(world.finish(reducer.readAll(0)).gotEverything()).as("not down").isTrue();
+  }
+
+  @Test
   void flushedReadsSpendNoAttempt() {
     limits.readAheadBytes = 1;
     Owner owner = ownerOf(output(1, 100));

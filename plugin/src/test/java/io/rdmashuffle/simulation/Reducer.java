@@ -21,6 +21,7 @@ import java.util.function.IntPredicate;
 final class Reducer implements Host {
   final List<Device> devices;
   final Fetcher fetcher;
+  boolean diskIsFull;
 
   private final World world;
   private final int host;
@@ -85,7 +86,7 @@ final class Reducer implements Host {
 
   @Override
   public Path spillFile() throws IOException {
-    if (world.happens(world.faults.refused)) {
+    if (diskIsFull || world.happens(world.faults.refused)) {
       throw new IOException("the simulated disk is full");
     }
     Path file = world.directory.resolve("spill-" + host + "-" + spillFiles.size());
