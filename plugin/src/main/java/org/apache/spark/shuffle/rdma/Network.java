@@ -19,7 +19,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
@@ -134,13 +133,8 @@ final class Network implements Host, AutoCloseable {
 
   @Override
   public CompletableFuture<byte[]> endpointRecordOf(PeerId peer) {
-    CompletableFuture<byte[]> result = new CompletableFuture<>();
-    Future<?> lookup =
-        lookups.submit(() -> RecordExchange.request(blockManager.blockStoreClient(), peer, result));
-    // Spark waits minutes for a silent host, which would keep the thread from healthy peers.
-    Runnable cancelTimer = endpoint.scheduler().schedule(() -> lookup.cancel(true), lookupNanos);
-    result.whenComplete((record, thrown) -> cancelTimer.run());
-    return result;
+    return RecordExchange.lookUp(
+        blockManager.blockStoreClient(), peer, lookups, endpoint.scheduler(), lookupNanos);
   }
 
   @Override

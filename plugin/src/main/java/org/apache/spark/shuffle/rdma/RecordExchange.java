@@ -3,10 +3,13 @@ package org.apache.spark.shuffle.rdma;
 import io.rdmashuffle.fetch.PeerId;
 import io.rdmashuffle.protocol.EndpointRecord;
 import io.rdmashuffle.protocol.EndpointRecords;
+import io.rdmashuffle.transport.spi.Scheduler;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
 import org.apache.spark.network.buffer.ManagedBuffer;
 import org.apache.spark.network.shuffle.BlockFetchingListener;
 import org.apache.spark.network.shuffle.BlockStoreClient;
@@ -32,8 +35,20 @@ final class RecordExchange {
         SHUFFLE_ID, mapId, new long[] {bytes.length}, new long[0], temporary);
   }
 
+  /** Asks on one of {@code threads}, which it gives up after that time, answered or not. */
+  static CompletableFuture<byte[]> lookUp(
+      BlockStoreClient client, PeerId peer, ExecutorService threads, Scheduler clock, long nanos) {
+    CompletableFuture<byte[]> result = new CompletableFuture<>();
+    Future<?> lookup = threads.submit(() -> request(client, peer, result));
+    // Spark waits minutes for a silent host, which would keep the thread from healthy peers.
+    Runnable cancelTimer = clock.schedule(() -> lookup.cancel(true), nanos);
+    result.whenComplete((record, thrown) -> cancelTimer.run());
+    return result;
+  }
+
   /** Blocks while Spark connects to the peer. */
-  static void request(BlockStoreClient client, PeerId peer, CompletableFuture<byte[]> result) {
+  private static void request(
+      BlockStoreClient client, PeerId peer, CompletableFuture<byte[]> result) {
     String[] name = {"shuffle_" + SHUFFLE_ID + "_" + mapIdOf(peer.executorId()) + "_0"};
     BlockFetchingListener listener =
         new BlockFetchingListener() {
