@@ -17,15 +17,23 @@ import org.apache.spark.api.java.JavaSparkContext;
  * Measures what serving costs an executor. One executor reads a shuffle over and over while the
  * others meter themselves. Launching a task costs more than the serving itself may, so all tasks
  * are launched first and then meet at an agreed time. The hosts' clocks must agree.
+ *
+ * <p>A JVM also works when nobody reads from it, so the owners first meter a quiet window.
  */
 final class OwnerCpu {
-  private static final long WINDOW_MILLIS = 3000;
-  private static final long MAX_LEAD_MILLIS = 16_000;
+  private static final long WINDOW_MILLIS = 8000;
 
-  private long leadMillis = 1000;
+  /** Starting a meter takes a while, and the first byte must not be served before it runs. */
+  private static final long GAP_MILLIS = 1000;
 
-  /** One executor's part. The owners have a usage, the reader a duration. */
-  private record Part(boolean late, CpuMeter.Usage usage, long readNanos) implements Serializable {
+  private static final long MAX_LEAD_MILLIS = 32_000;
+
+  /** Also lets the compiler finish what the launch of the task gave it. */
+  private long leadMillis = 4000;
+
+  /** One executor's part. The owners have usages, the reader a duration. */
+  private record Part(boolean late, CpuMeter.Usage quiet, CpuMeter.Usage usage, long readNanos)
+      implements Serializable {
     static final CpuMeter.Usage NO_USAGE = new CpuMeter.Usage(0, 0, 0);
   }
 
@@ -36,15 +44,14 @@ final class OwnerCpu {
     String reader = Executors.live(context).iterator().next();
     for (; leadMillis <= MAX_LEAD_MILLIS; leadMillis *= 2) {
       totals.take();
-      long lead = leadMillis;
-      long start = System.currentTimeMillis() + lead;
+      long start = System.currentTimeMillis() + leadMillis + WINDOW_MILLIS + GAP_MILLIS;
       Collection<Part> parts =
           Executors.onEach(
                   context,
                   () ->
                       SparkEnv.get().executorId().equals(reader)
                           ? read(shuffle, expected, start)
-                          : serve(start, lead))
+                          : serve(start))
               .values();
       if (parts.stream().noneMatch(Part::late)) {
         return perByte(List.copyOf(parts), totals.take().remoteBytes());
@@ -58,6 +65,8 @@ final class OwnerCpu {
     double readNanos = parts.stream().mapToDouble(Part::readNanos).sum();
     double bytes = remoteBytes * (WINDOW_MILLIS * 1e6 / readNanos);
     return Map.of(
+        Metric.THROUGHPUT, remoteBytes * 1e3 / readNanos,
+        Metric.OWNER_QUIET_CPU, parts.stream().mapToDouble(p -> p.quiet().cpuNanos()).sum() / bytes,
         Metric.OWNER_CPU, parts.stream().mapToDouble(p -> p.usage().cpuNanos()).sum() / bytes,
         Metric.OWNER_PLUGIN_CPU,
             parts.stream().mapToDouble(p -> p.usage().pluginNanos()).sum() / bytes);
@@ -73,16 +82,19 @@ final class OwnerCpu {
         throw new IllegalStateException("Wrong answer: " + answer + " instead of " + expected);
       }
     } while (System.currentTimeMillis() < start + WINDOW_MILLIS);
-    return new Part(late, Part.NO_USAGE, System.nanoTime() - startNanos);
+    return new Part(late, Part.NO_USAGE, Part.NO_USAGE, System.nanoTime() - startNanos);
   }
 
-  private static Part serve(long start, long lead) throws IOException, InterruptedException {
-    // Starting a meter takes a while, and the first byte must not be served before it runs.
-    sleepUntil(start - lead / 4);
+  private static Part serve(long start) throws IOException, InterruptedException {
+    boolean late = !sleepUntil(start - GAP_MILLIS - WINDOW_MILLIS - GAP_MILLIS / 2);
     CpuMeter meter = new CpuMeter();
-    boolean late = !sleepUntil(start);
+    sleepUntil(start - GAP_MILLIS);
+    CpuMeter.Usage quiet = meter.read();
+    sleepUntil(start - GAP_MILLIS / 2);
+    meter = new CpuMeter();
+    late |= !sleepUntil(start);
     sleepUntil(start + WINDOW_MILLIS);
-    return new Part(late, meter.read(), 0);
+    return new Part(late, quiet, meter.read(), 0);
   }
 
   /** Returns false if that time has passed. */

@@ -148,7 +148,11 @@ enum Suite {
               Metric.OWNER_PLUGIN_CPU,
               ours,
               List.of(),
-              Target.NONE));
+              Target.NONE),
+          new Comparison(
+              suite, "no readers, whole JVM", Metric.OWNER_QUIET_CPU, ours, List.of(), Target.NONE),
+          new Comparison(
+              suite, "reading large blocks", Metric.THROUGHPUT, ours, List.of(stock), Target.NONE));
     }
 
     List<Comparison> idle(Variant variant, Target wholeJvm) {
