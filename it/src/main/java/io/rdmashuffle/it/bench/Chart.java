@@ -5,7 +5,7 @@ import java.util.Locale;
 
 /** The results as SVG: for each row a bar, the spread of its pairs, and a mark at its target. */
 final class Chart {
-  private static final int WIDTH = 900;
+  private static final int WIDTH = 980;
   private static final int LINE = 22;
   private static final int BAR_LEFT = 290;
   private static final int BAR_WIDTH = 440;
