@@ -8,7 +8,7 @@ enum Metric {
   /** All threads of the serving executors, for each byte that they served. */
   OWNER_CPU("owner CPU", "ns/B"),
   OWNER_PLUGIN_CPU("plugin threads", "ns/B"),
-  /** The part of {@link #OWNER_CPU} that those executors also spend when nobody reads. */
+  /** As {@link #OWNER_CPU} and over the same bytes, in an equal window with no reader. */
   OWNER_QUIET_CPU("without readers", "ns/B"),
   /** All threads of the busiest executor. */
   IDLE_CPU("idle CPU", "% of a core"),
