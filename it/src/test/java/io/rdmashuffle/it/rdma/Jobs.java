@@ -46,6 +46,7 @@ enum Jobs {
   static SparkConf settings() {
     return new SparkConf(false)
         .set("spark.serializer", KryoSerializer.class.getName())
+        .set("spark.shuffle.rdma.preferSerializedWriter", "true")
         .set("spark.kryo.registrationRequired", "true")
         .set("spark.kryo.classesToRegister", Object[].class.getName())
         .set("spark.sql.shuffle.partitions", "8")

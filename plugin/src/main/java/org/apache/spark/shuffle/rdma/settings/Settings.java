@@ -119,9 +119,10 @@ public final class Settings {
   public static final Setting<Boolean> PREFER_SERIALIZED_WRITER =
       declare(
           "preferSerializedWriter",
-          "true",
+          "false",
           BOOLEAN,
-          "From 8 partitions on, uses Spark's serialized writer where Spark would take the slower bypass writer. Setting"
+          "From 8 partitions on, uses Spark's serialized writer where Spark would take the bypass"
+              + " writer. It takes execution memory, so a job near its limit can fail. Setting"
               + " `spark.shuffle.sort.bypassMergeThreshold` turns this off.");
 
   public static final Setting<Duration> CONNECT_TIMEOUT =
