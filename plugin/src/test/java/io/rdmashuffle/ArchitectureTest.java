@@ -1,65 +1,116 @@
 package io.rdmashuffle;
 
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.belongToAnyOf;
-import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.base.DescribedPredicate;
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
-import io.rdmashuffle.transport.spi.Threads;
+import io.rdmashuffle.block.BlockPath;
+import io.rdmashuffle.block.BlockSource;
+import io.rdmashuffle.block.PeerId;
+import io.rdmashuffle.testing.Project;
+import io.rdmashuffle.util.Threads;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Timer;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadPoolExecutor;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 
 /** The package rules of docs/architecture.md. */
 class ArchitectureTest {
-  private static final String DOCTOR = "io.rdmashuffle.doctor..";
-  private static final String SPARK_SIDE = "org.apache.spark.shuffle.rdma..";
-  private static final String FETCH = "io.rdmashuffle.fetch..";
-  private static final String SERVE = "io.rdmashuffle.serve..";
-  private static final String PROTOCOL = "io.rdmashuffle.protocol..";
-  private static final String TRANSPORT = "io.rdmashuffle.transport..";
-  private static final String VERBS = "io.rdmashuffle.transport.verbs..";
-  private static final String TCP = "io.rdmashuffle.transport.tcp..";
-  private static final String NATIVE_HELPERS = "io.rdmashuffle.nativehelpers..";
+  private static final String CORE = "io.rdmashuffle.";
+  private static final String SPARK_SIDE = "org.apache.spark.shuffle.rdma";
+
+  /** Every package of the jar. Each may import only those after it. */
+  private static final List<String> TOP_DOWN =
+      List.of(
+          CORE + "doctor",
+          SPARK_SIDE,
+          SPARK_SIDE + ".runtime",
+          SPARK_SIDE + ".write",
+          SPARK_SIDE + ".read",
+          SPARK_SIDE + ".decode",
+          SPARK_SIDE + ".compat",
+          SPARK_SIDE + ".settings",
+          SPARK_SIDE + ".monitor",
+          CORE + "fetch",
+          CORE + "fetch.peer",
+          CORE + "fetch.locate",
+          CORE + "fetch.buffer",
+          CORE + "serve",
+          CORE + "local",
+          CORE + "block",
+          CORE + "protocol",
+          CORE + "transport.verbs",
+          CORE + "transport.tcp",
+          CORE + "transport",
+          CORE + "nativehelpers",
+          CORE + "util");
+
+  /** The API's classes are built on the SPI, which names their types, so the two are one layer. */
+  private static final String SPI = CORE + "transport.spi";
+
+  /** The parts of the jar's commands that run as a Spark job. */
+  private static final DescribedPredicate<JavaClass> COMMANDS_SPARK_JOBS =
+      DescribedPredicate.describe(
+          "a command's Spark job",
+          type ->
+              type.getName()
+                  .matches("io\\.rdmashuffle\\.doctor\\.(ClusterJob|BarrierRank)(\\$.*)?"));
 
   private static final JavaClasses PRODUCT =
       new ClassFileImporter()
           .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
-          .importPackages("io.rdmashuffle", "org.apache.spark.shuffle.rdma")
-          .that(
-              resideInAnyPackage(
-                  DOCTOR, SPARK_SIDE, FETCH, SERVE, PROTOCOL, TRANSPORT, NATIVE_HELPERS));
+          .withImportOption(
+              location ->
+                  !location.contains("/io/rdmashuffle/it/") && !location.contains("/testing/"))
+// The copy of SLF4J that DiSNI logs to.
+.withImportOption(location -> !location.contains("/nativehelpers/slf4j/"))
+          .importPackages("io.rdmashuffle", SPARK_SIDE);
 
   @Test
-  void importsPointDownAndFetchAndServeMeetOnlyInProtocol() {
-    forbid(SPARK_SIDE, DOCTOR);
-    forbid(FETCH, DOCTOR, SPARK_SIDE, SERVE);
-    forbid(SERVE, DOCTOR, SPARK_SIDE, FETCH);
-    forbid(PROTOCOL, DOCTOR, SPARK_SIDE, FETCH, SERVE);
-    forbid(TRANSPORT, DOCTOR, SPARK_SIDE, FETCH, SERVE, PROTOCOL);
-    forbid(NATIVE_HELPERS, DOCTOR, SPARK_SIDE, FETCH, SERVE, PROTOCOL, TRANSPORT);
+  void everyPackageHasAPlace() {
+    assertThat(PRODUCT.stream().map(ArchitectureTest::layerOf).distinct())
+        .containsExactlyInAnyOrderElementsOf(TOP_DOWN);
   }
 
   @Test
-  void theCoreKnowsNoParticularTransport() {
-    for (String core :
-        new String[] {
-          FETCH, SERVE, PROTOCOL, "io.rdmashuffle.transport", "io.rdmashuffle.transport.spi"
-        }) {
-      forbid(core, VERBS, TCP, NATIVE_HELPERS, "io.netty..");
+  void importsPointDown() {
+    List<String> upward = new ArrayList<>();
+    for (JavaClass type : PRODUCT) {
+      int place = TOP_DOWN.indexOf(layerOf(type));
+      type.getDirectDependenciesFromSelf().stream()
+          .filter(use -> TOP_DOWN.subList(0, place).contains(layerOf(use.getTargetClass())))
+          .forEach(use -> upward.add(use.getDescription()));
     }
+    assertThat(upward).isEmpty();
   }
 
   @Test
-  void sparkAndScalaStayInSparksSideAndTheDoctor() {
+  void theRootHasOnlyWhatUsersName() {
+    assertThat(
+            PRODUCT.stream()
+                .filter(type -> type.getPackageName().equals(SPARK_SIDE))
+                .map(JavaClass::getSimpleName))
+        .containsExactlyInAnyOrder("RdmaShuffleManager", "package-info");
+  }
+
+  @Test
+  void sparkStaysInSparksSideAndTheCommandsJobs() {
     noClasses()
         .that()
-        .resideOutsideOfPackages(SPARK_SIDE, DOCTOR)
+        .resideInAPackage(CORE + ".")
+        .and(DescribedPredicate.not(COMMANDS_SPARK_JOBS))
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage("org.apache.spark..", "scala..")
@@ -67,10 +118,59 @@ class ArchitectureTest {
   }
 
   @Test
+  void theRuntimeNeedsNoShuffleManager() {
+    noClasses()
+        .that()
+        .resideInAPackage(SPARK_SIDE + ".runtime")
+        .should()
+        .dependOnClassesThat()
+        .haveSimpleNameEndingWith("ShuffleManager")
+        .check(PRODUCT);
+  }
+
+  @Test
+  void readersAndDecodersSeeNothingBelowTheSeam() {
+    forbid(SPARK_SIDE + ".read", CORE + "fetch..", CORE + "serve", CORE + "transport..");
+    forbid(
+        SPARK_SIDE + ".decode",
+        CORE + "fetch..",
+        CORE + "serve",
+        CORE + "local",
+        CORE + "protocol",
+        CORE + "transport..");
+    noClasses()
+        .that()
+        .resideInAPackage(SPARK_SIDE + ".decode")
+        .should()
+        .dependOnClassesThat(belongToAnyOf(PeerId.class, BlockPath.class, BlockSource.class))
+        .check(PRODUCT);
+  }
+
+  @Test
+  void theReducerAndTheOwnerMeetOnlyInTheProtocol() {
+    forbid(CORE + "fetch..", CORE + "serve", CORE + "local");
+  }
+
+  @Test
+  void theCoreKnowsNoParticularTransport() {
+    for (String core : List.of("fetch..", "serve", "local", "block", "protocol")) {
+      forbid(
+          CORE + core,
+          CORE + "transport.verbs",
+          CORE + "transport.tcp",
+          SPI,
+          CORE + "nativehelpers",
+          "io.netty..");
+    }
+    forbid(CORE + "transport", CORE + "nativehelpers", "io.netty..");
+    forbid(SPI, CORE + "nativehelpers", "io.netty..");
+  }
+
+  @Test
   void disniStaysInVerbs() {
     noClasses()
         .that()
-        .resideOutsideOfPackages(VERBS, NATIVE_HELPERS)
+        .resideOutsideOfPackages(CORE + "transport.verbs", CORE + "nativehelpers")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("com.ibm.disni..")
@@ -78,15 +178,21 @@ class ArchitectureTest {
   }
 
   @Test
-  void verbsUsesNeitherKryoNorNetty() {
-    forbid(VERBS, "com.esotericsoftware..", "io.netty..", TCP);
+  void verbsNeedsNoneOfSparksLibraries() {
+    forbid(
+        CORE + "transport.verbs",
+        "com.esotericsoftware..",
+        "com.codahale..",
+        "io.netty..",
+        CORE + "transport.tcp");
   }
 
   @Test
-  void fetchAndServeStartNoThreads() {
+  void whatTheSimulationRunsStartsNoThreads() {
     noClasses()
         .that()
-        .resideInAnyPackage(FETCH, SERVE, PROTOCOL)
+        .resideInAnyPackage(
+            CORE + "fetch..", CORE + "serve", CORE + "local", CORE + "block", CORE + "protocol")
         .should()
         .dependOnClassesThat(
             belongToAnyOf(
@@ -98,6 +204,23 @@ class ArchitectureTest {
                 ThreadPoolExecutor.class,
                 ScheduledThreadPoolExecutor.class))
         .check(PRODUCT);
+  }
+
+  @Test
+  void theArchitecturePageNamesOnlyClassesThatExist() throws IOException {
+    String page = Files.readString(Project.path("docs/architecture.md"));
+    String way =
+        page.substring(page.indexOf("## The way of a block"), page.indexOf("## The directory"));
+    List<String> named =
+        Pattern.compile("`([A-Z]\\w+)`").matcher(way).results().map(name -> name.group(1)).toList();
+    assertThat(named)
+        .hasSizeGreaterThan(10)
+        .isSubsetOf(PRODUCT.stream().map(JavaClass::getSimpleName).toList());
+  }
+
+  private static String layerOf(JavaClass type) {
+    String name = type.getBaseComponentType().getPackageName();
+    return name.equals(SPI) ? CORE + "transport" : name;
   }
 
   private static void forbid(String from, String... to) {

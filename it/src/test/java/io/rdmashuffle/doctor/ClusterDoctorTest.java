@@ -69,7 +69,7 @@ class ClusterDoctorTest {
               });
       Diagnosis diagnosis = examine(cluster, 15);
       assertThat(diagnosis.verdict()).isEqualTo(Status.FAIL);
-      assertThat(Text.of(diagnosis)).contains("An executor died", "barrier");
+      assertThat(TextReport.of(diagnosis)).contains("An executor died", "barrier");
     }
   }
 
@@ -112,7 +112,7 @@ class ClusterDoctorTest {
   private static Diagnosis examine(TestCluster cluster, int timeoutSeconds) {
     List<String> words = List.of("doctor", "--executors=2", "--timeout=" + timeoutSeconds);
     Diagnosis diagnosis = ClusterJob.examine(cluster.context(), Arguments.parse(words, "cluster"));
-    System.out.println(Text.of(diagnosis));
+    System.out.println(TextReport.of(diagnosis));
     return diagnosis;
   }
 

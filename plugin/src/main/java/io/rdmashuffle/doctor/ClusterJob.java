@@ -19,7 +19,8 @@ import org.apache.spark.shuffle.rdma.settings.UnknownKeys;
 import scala.reflect.ClassTag$;
 
 /**
- * The driver's side of the cluster doctor: a barrier job with one {@link Rank} on each executor.
+ * The driver's side of the cluster doctor: a barrier job with one {@link BarrierRank} on each
+ * executor.
  */
 final class ClusterJob {
   private static final Duration EXECUTOR_DEADLINE = Duration.ofMinutes(5);
@@ -96,12 +97,12 @@ final class ClusterJob {
             .rdd()
             .barrier()
             .<Member>mapPartitions(
-                new Rank(context.broadcast(arguments)),
+                new BarrierRank(context.broadcast(arguments)),
                 false,
                 ClassTag$.MODULE$.apply(Member.class))
             .toJavaRDD()
             .collectAsync();
-    long steps = Rank.distances(ranks, arguments.rounds()).length + 2L;
+    long steps = BarrierRank.distances(ranks, arguments.rounds()).length + 2L;
     try {
       return job.get(roundDeadline(arguments).toSeconds() * steps, TimeUnit.SECONDS);
     } finally {

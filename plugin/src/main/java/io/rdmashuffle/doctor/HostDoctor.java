@@ -4,8 +4,10 @@ import io.rdmashuffle.nativehelpers.NativeLibrary;
 import io.rdmashuffle.transport.Address;
 import io.rdmashuffle.transport.TransportOptions;
 import io.rdmashuffle.transport.spi.Link;
-import io.rdmashuffle.transport.verbs.Survey;
+import io.rdmashuffle.transport.verbs.DeviceInventory;
 import io.rdmashuffle.transport.verbs.VerbsProvider;
+import io.rdmashuffle.util.HostLimits;
+import io.rdmashuffle.util.MemlockNeeds;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,8 +17,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.stream.Collectors;
-import org.apache.spark.shuffle.rdma.settings.HostLimits;
-import org.apache.spark.shuffle.rdma.settings.MemoryPlan;
 
 /** Checks this host, as this process sees it. Needs no Spark. */
 final class HostDoctor {
@@ -83,9 +83,9 @@ final class HostDoctor {
 
   /** Those that the plugin would use. */
   private List<Link> links() {
-    Survey survey;
+    DeviceInventory survey;
     try {
-      survey = Survey.take();
+      survey = DeviceInventory.take();
     } catch (IOException e) {
       findings.add(Finding.fail("devices", String.valueOf(e.getMessage())));
       return List.of();
@@ -93,7 +93,9 @@ final class HostDoctor {
     findings.add(
         Finding.ok(
             "devices",
-            survey.devices().stream().map(Survey.Device::name).collect(Collectors.joining(", "))));
+            survey.devices().stream()
+                .map(DeviceInventory.Device::name)
+                .collect(Collectors.joining(", "))));
     PortChecks ports = new PortChecks(survey, Path.of("/sys/class/infiniband"));
     findings.addAll(ports.states());
     if (findings.stream().anyMatch(Finding::failed)) {
@@ -116,7 +118,7 @@ final class HostDoctor {
     if (limitBytes == Long.MAX_VALUE) {
       return Finding.ok("memlock", "no limit applies to this process");
     }
-    long least = MemoryPlan.leastMemlockBytes(devices);
+    long least = MemlockNeeds.leastLimit(devices);
     if (limitBytes < least) {
       return Finding.fail(
           "memlock",

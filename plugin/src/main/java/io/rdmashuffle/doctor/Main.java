@@ -60,7 +60,7 @@ public final class Main {
         master == null
             ? new Diagnosis(HostDoctor.examine(arguments), List.of(), List.of())
             : ClusterJob.submit(arguments);
-    out.println(arguments.json() ? Json.of(diagnosis) : Text.of(diagnosis));
+    out.println(arguments.json() ? JsonReport.of(diagnosis) : TextReport.of(diagnosis));
     return diagnosis.verdict() == Finding.Status.FAIL ? 1 : 0;
   }
 }

@@ -1,7 +1,7 @@
 package io.rdmashuffle.doctor;
 
 import io.rdmashuffle.transport.spi.Link;
-import io.rdmashuffle.transport.verbs.Survey;
+import io.rdmashuffle.transport.verbs.DeviceInventory;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.DirectoryStream;
@@ -18,16 +18,18 @@ import java.util.TreeSet;
  *
  * @param sysfs where the kernel lists RDMA devices
  */
-record PortChecks(Survey survey, Path sysfs) {
+record PortChecks(DeviceInventory survey, Path sysfs) {
   private static final int BEST_MTU_BYTES = 4096;
 
   /** A port that is down is a failure only if all are. */
   List<Finding> states() {
     boolean anyActive =
-        survey.devices().stream().flatMap(d -> d.ports().stream()).anyMatch(Survey.Port::active);
+        survey.devices().stream()
+            .flatMap(d -> d.ports().stream())
+            .anyMatch(DeviceInventory.Port::active);
     List<Finding> findings = new ArrayList<>();
-    for (Survey.Device device : survey.devices()) {
-      for (Survey.Port port : device.ports()) {
+    for (DeviceInventory.Device device : survey.devices()) {
+      for (DeviceInventory.Port port : device.ports()) {
         String name = device.name() + ":" + port.number();
         String layer = port.ethernet() ? "Ethernet" : "InfiniBand";
         String remedy =
@@ -49,9 +51,9 @@ record PortChecks(Survey survey, Path sysfs) {
   /** The GID type and the MTU of each link that the plugin would use. */
   List<Finding> of(List<Link> links) {
     List<Finding> findings = new ArrayList<>();
-    for (Survey.Device device : survey.devices()) {
-      for (Survey.Port port : device.ports()) {
-        for (Survey.PortAddress address : port.addresses()) {
+    for (DeviceInventory.Device device : survey.devices()) {
+      for (DeviceInventory.Port port : device.ports()) {
+        for (DeviceInventory.PortAddress address : port.addresses()) {
           if (links.contains(address.link())) {
             findings.add(gid(device.name(), port, address.link().ip()));
             findings.add(mtu(port, address.interfaceName()));
@@ -62,7 +64,7 @@ record PortChecks(Survey survey, Path sysfs) {
     return findings;
   }
 
-  private Finding gid(String device, Survey.Port port, InetAddress ip) {
+  private Finding gid(String device, DeviceInventory.Port port, InetAddress ip) {
     String address = ip.getHostAddress();
     if (!port.ethernet()) {
       return Finding.ok("gid", address + " is on InfiniBand");
@@ -80,7 +82,7 @@ record PortChecks(Survey survey, Path sysfs) {
                 .formatted(address, device));
   }
 
-  private static Finding mtu(Survey.Port port, String interfaceName) {
+  private static Finding mtu(DeviceInventory.Port port, String interfaceName) {
     String seen = "%s bytes on %s".formatted(port.mtuBytes(), interfaceName);
     if (port.mtuBytes() >= BEST_MTU_BYTES) {
       return Finding.ok("mtu", seen);

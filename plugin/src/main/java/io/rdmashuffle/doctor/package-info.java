@@ -1,4 +1,4 @@
-/** Internal: the doctor. Its command line is public. Only ClusterJob and Rank need Spark. */
+/** Internal: the doctor. Its command line is public. Only ClusterJob and BarrierRank need Spark. */
 @NullMarked
 package io.rdmashuffle.doctor;
 

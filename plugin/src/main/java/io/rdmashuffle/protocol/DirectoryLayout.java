@@ -94,7 +94,7 @@ public final class DirectoryLayout {
     ByteBuffer out = blank(slotBytes);
     if (slot != null) {
       putLink(out.putLong(slot.version).putInt(slot.partitions), slot.newest);
-      Checks.seal(out, shuffleId);
+      RecordChecks.seal(out, shuffleId);
     }
     root.put(slotOffset(shuffleId), out, 0, out.capacity());
   }
@@ -102,7 +102,7 @@ public final class DirectoryLayout {
   /** Reads the bytes of one slot. */
   public @Nullable Slot slotFrom(ByteBuffer bytes, int shuffleId) {
     ByteBuffer in = bytes.slice(0, slotBytes).position(8);
-    if (!Checks.isSealed(in, shuffleId)) {
+    if (!RecordChecks.isSealed(in, shuffleId)) {
       return null;
     }
     long version = in.getLong();
@@ -114,7 +114,7 @@ public final class DirectoryLayout {
   public void putPrevious(ByteBuffer tile, int shuffleId, Tile previous) {
     ByteBuffer out = blank(linkBytes);
     putLink(out, previous);
-    Checks.seal(out, shuffleId);
+    RecordChecks.seal(out, shuffleId);
     tile.put(0, out, 0, out.capacity());
   }
 
@@ -126,7 +126,7 @@ public final class DirectoryLayout {
       out.putLong(column.mapId).putLong(part.fileOffset).putInt(column.generation);
       out.putInt(column.index).putInt(column.hasChecksums ? 1 : 0);
       putRegion(out.putInt((int) part.region.length()), part.region);
-      Checks.seal(out, shuffleId);
+      RecordChecks.seal(out, shuffleId);
     }
     tile.put(headBytes(index), out, 0, out.capacity());
   }
@@ -134,7 +134,7 @@ public final class DirectoryLayout {
   /** Reads a tile's first {@link #headBytes}. */
   public Head headFrom(ByteBuffer bytes, int shuffleId, int partitions, Tile tile) {
     ByteBuffer link = bytes.slice(0, linkBytes).position(8);
-    Tile previous = Checks.isSealed(link, shuffleId) ? linkFrom(link, partitions) : null;
+    Tile previous = RecordChecks.isSealed(link, shuffleId) ? linkFrom(link, partitions) : null;
     // Addresses only grow, so a chain that keeps to this has an end.
     if (previous != null && previous.region.address() >= tile.region.address()) {
       previous = null;
@@ -142,7 +142,7 @@ public final class DirectoryLayout {
     List<Part> parts = new ArrayList<>();
     for (int i = 0; i < tile.parts; i++) {
       ByteBuffer in = bytes.slice(headBytes(i), partBytes).position(8);
-      Part part = Checks.isSealed(in, shuffleId) ? partFrom(in, tile) : null;
+      Part part = RecordChecks.isSealed(in, shuffleId) ? partFrom(in, tile) : null;
       if (part != null) {
         parts.add(part);
       }
@@ -197,8 +197,9 @@ public final class DirectoryLayout {
   }
 
   private static int entryCheck(int shuffleId, Column column, int row, long offset, int sum) {
-    long hash = Checks.mix(Checks.mix(0, pair(shuffleId, column.generation)), column.mapId);
-    int check = (int) Checks.mix(Checks.mix(hash, pair(row, sum)), offset);
+    long hash =
+        RecordChecks.mix(RecordChecks.mix(0, pair(shuffleId, column.generation)), column.mapId);
+    int check = (int) RecordChecks.mix(RecordChecks.mix(hash, pair(row, sum)), offset);
     return check == 0 ? 1 : check;
   }
 

@@ -1,16 +1,19 @@
 package io.rdmashuffle.serve;
 
+import io.rdmashuffle.local.MapOutput;
+import io.rdmashuffle.local.OutputCache;
+import io.rdmashuffle.local.OutputFiles;
 import io.rdmashuffle.protocol.EndpointRecord;
 import io.rdmashuffle.transport.Endpoint;
 import io.rdmashuffle.transport.Listener;
 import io.rdmashuffle.transport.Token;
-import io.rdmashuffle.transport.spi.Log;
+import io.rdmashuffle.util.Counter;
+import io.rdmashuffle.util.Counters;
+import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.security.SecureRandom;
-import java.util.Map;
 import java.util.concurrent.Executor;
-import java.util.concurrent.atomic.LongAdder;
 
 /** Serves one executor's map outputs: direct while the budget lasts, else staged. Thread-safe. */
 public final class OutputServer implements AutoCloseable {
@@ -19,13 +22,12 @@ public final class OutputServer implements AutoCloseable {
   private final OutputFiles files;
   private final OutputCache cache;
   private final ServeOptions options;
-  private final Registry registry;
-  private final Stager stager;
+  private final OutputRegistry registry;
+
   private final Token token = Token.random();
   private final long nonce = new SecureRandom().nextLong();
   private final Listener listener;
-  private final LongAdder registered = new LongAdder();
-  private final LongAdder unregistered = new LongAdder();
+  private final Counters counters;
 
   /**
    * Starts to listen. The endpoint and the cache stay the caller's, to close after this server.
@@ -33,14 +35,21 @@ public final class OutputServer implements AutoCloseable {
    * @param disk runs what may block
    */
   public OutputServer(
-      Endpoint endpoint, OutputFiles files, OutputCache cache, Executor disk, ServeOptions options)
+      Endpoint endpoint,
+      OutputFiles files,
+      OutputCache cache,
+      Executor disk,
+      ServeOptions options,
+      Counters counters)
       throws IOException {
     this.files = files;
+    this.counters = counters;
     this.cache = cache;
     this.options = options;
-    this.registry = new Registry(endpoint, options);
-    this.stager = new Stager(files, cache, new Windows(endpoint, options, disk), disk, options);
-    this.listener = endpoint.listen(token, stager);
+    this.registry = new OutputRegistry(endpoint, options, counters);
+    StagingWindows windows = new StagingWindows(endpoint, options, disk, counters);
+    this.listener =
+        endpoint.listen(token, new StagingServer(files, cache, windows, disk, options, counters));
   }
 
   /** What reducers need to reach this server. It holds the token, so never log its bytes. */
@@ -65,12 +74,12 @@ public final class OutputServer implements AutoCloseable {
     try (MapOutput output = cache.open(files, shuffleId, mapId, 0, Integer.MAX_VALUE)) {
       if (output.length() > 0) {
         boolean direct = registry.register(shuffleId, mapId, output, writingStage);
-        (direct ? registered : unregistered).increment();
+        counters.add(direct ? Counter.OUTPUTS_REGISTERED : Counter.OUTPUTS_UNREGISTERED, 1);
       }
-    } catch (NoSuchFileException emptyOutput) {
-      LOG.debug("Nothing to register: " + emptyOutput);
+    } catch (NoSuchFileException emptyOrRemoved) {
+      LOG.debug("Nothing to register: " + emptyOrRemoved);
     } catch (IOException e) {
-      unregistered.increment();
+      counters.add(Counter.OUTPUTS_UNREGISTERED, 1);
       LOG.warn("register", "A map output is not registered and will be staged. " + e.getMessage());
     }
   }
@@ -84,13 +93,6 @@ public final class OutputServer implements AutoCloseable {
   public void remove(int shuffleId) {
     cache.forget(shuffleId);
     registry.remove(shuffleId);
-  }
-
-  public void addCountersTo(Map<String, Long> counters) {
-    counters.put("outputs.registered", registered.sum());
-    counters.put("outputs.unregistered", unregistered.sum());
-    registry.addCountersTo(counters);
-    stager.addCountersTo(counters);
   }
 
   @Override

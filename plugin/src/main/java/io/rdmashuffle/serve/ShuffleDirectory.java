@@ -1,5 +1,6 @@
 package io.rdmashuffle.serve;
 
+import io.rdmashuffle.local.MapOutput;
 import io.rdmashuffle.protocol.DirectoryLayout;
 import io.rdmashuffle.protocol.DirectoryLayout.Column;
 import io.rdmashuffle.protocol.DirectoryLayout.Part;
@@ -15,9 +16,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.LongSupplier;
+import java.util.stream.Stream;
 
 /**
- * One shuffle's tiles and the regions that they list. Its registry's lock guards it.
+ * One shuffle's tiles and the regions that they list. The lock of {@link ListedShuffles} guards it.
  *
  * <p>Peers read while it changes. So what a record points to is complete before the record is
  * written, and a column is never used twice.
@@ -29,16 +31,17 @@ final class ShuffleDirectory {
   /** The size of a tile that is yet to be allocated. */
   record Shape(int columns, int parts, long bytes) {}
 
-  private record Listed(Region tile, int firstPart, List<Region> regions) {}
+  private record Listed(Region tile, int firstPart, List<ChargedRegion> regions) {}
 
   private final DirectoryLayout layout;
   private final ByteBuffer root;
   private final LongSupplier versions;
   private final int shuffleId;
   private final int partitions;
-  private final List<Region> tiles = new ArrayList<>();
+  private final List<ChargedRegion> tiles = new ArrayList<>();
   private final List<Tile> links = new ArrayList<>();
   private final Map<Long, Listed> outputs = new HashMap<>();
+  private Charge charge = Charge.NOTHING;
   private int usedColumns;
   private int usedParts;
 
@@ -76,19 +79,21 @@ final class ShuffleDirectory {
   }
 
   /** Takes over a zeroed region of that shape. */
-  void addTile(Region region, Shape shape) {
+  void addTile(ChargedRegion tile, Shape shape) {
+    Region region = tile.region();
     if (!links.isEmpty()) {
       layout.putPrevious(region.buffer(), shuffleId, newest());
     }
-    tiles.add(region);
+    tiles.add(tile);
+    charge = charge.plus(tile.charge());
     links.add(new Tile(region.remote(), shape.columns, shape.parts));
     usedColumns = 0;
     usedParts = 0;
   }
 
   /** Lists an output, and takes over its regions unless it throws. There must be room. */
-  void add(long mapId, MapOutput output, List<Region> regions) throws IOException {
-    Region tile = tiles.get(tiles.size() - 1);
+  void add(long mapId, MapOutput output, List<ChargedRegion> regions) throws IOException {
+    Region tile = tiles.get(tiles.size() - 1).region();
     ByteBuffer bytes = tile.buffer();
     Column column = new Column(mapId, output.generation(), usedColumns++, output.hasChecksums());
     long end = 0;
@@ -101,7 +106,9 @@ final class ShuffleDirectory {
     VarHandle.releaseFence();
     outputs.put(mapId, new Listed(tile, usedParts, regions));
     long fileOffset = 0;
-    for (Region region : regions) {
+    for (ChargedRegion part : regions) {
+      Region region = part.region();
+      charge = charge.plus(part.charge());
       layout.putPart(bytes, shuffleId, usedParts++, new Part(column, fileOffset, region.remote()));
       fileOffset += region.length();
     }
@@ -109,27 +116,40 @@ final class ShuffleDirectory {
   }
 
   /** Unlists an output, and hands its regions back. */
-  List<Region> retire(long mapId) {
+  List<ChargedRegion> retire(long mapId) {
     Listed listed = outputs.remove(mapId);
     if (listed == null) {
       return List.of();
     }
     for (int i = 0; i < listed.regions.size(); i++) {
       layout.putPart(listed.tile.buffer(), shuffleId, listed.firstPart + i, null);
+      charge = charge.beyond(listed.regions.get(i).charge());
     }
     announce();
     return listed.regions;
   }
 
-  /** Unlists the shuffle, and hands back the regions of its outputs. */
-  List<Region> retireAll() {
+  /** Unlists the shuffle, and hands back all its regions. */
+  List<ChargedRegion> retireAll() {
     layout.putSlot(root, shuffleId, null);
     VarHandle.fullFence();
-    return outputs.values().stream().flatMap(listed -> listed.regions.stream()).toList();
+    return Stream.concat(
+            outputs.values().stream().flatMap(listed -> listed.regions.stream()), tiles.stream())
+        .toList();
   }
 
-  List<Region> tiles() {
-    return tiles;
+  /** Of all its regions. */
+  Charge charge() {
+    return charge;
+  }
+
+  boolean isEmpty() {
+    return outputs.isEmpty();
+  }
+
+  /** Zero if there is no tile. An endpoint never uses an address twice. */
+  long newestAddress() {
+    return links.isEmpty() ? 0 : newest().region().address();
   }
 
   private Tile newest() {

@@ -2,8 +2,8 @@ package io.rdmashuffle.transport;
 
 import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.transport.spi.Link;
-import io.rdmashuffle.transport.spi.Scheduler;
 import io.rdmashuffle.transport.spi.Transport;
+import io.rdmashuffle.util.Scheduler;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;

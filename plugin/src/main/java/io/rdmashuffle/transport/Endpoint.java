@@ -2,9 +2,9 @@ package io.rdmashuffle.transport;
 
 import io.rdmashuffle.transport.spi.Link;
 import io.rdmashuffle.transport.spi.Memory;
-import io.rdmashuffle.transport.spi.Scheduler;
 import io.rdmashuffle.transport.spi.Transport;
 import io.rdmashuffle.transport.spi.Transport.Listening;
+import io.rdmashuffle.util.Scheduler;
 import java.io.IOException;
 import java.net.BindException;
 import java.nio.ByteBuffer;

@@ -2,8 +2,8 @@ package io.rdmashuffle.transport;
 
 import io.rdmashuffle.transport.Connector.Route;
 import io.rdmashuffle.transport.TransportException.Reason;
-import io.rdmashuffle.transport.spi.Log;
-import io.rdmashuffle.transport.spi.Scheduler;
+import io.rdmashuffle.util.Log;
+import io.rdmashuffle.util.Scheduler;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;

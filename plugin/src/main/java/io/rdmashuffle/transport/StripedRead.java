@@ -1,7 +1,8 @@
 package io.rdmashuffle.transport;
 
 import io.rdmashuffle.transport.TransportException.Reason;
-import io.rdmashuffle.transport.spi.Scheduler;
+import io.rdmashuffle.util.Log;
+import io.rdmashuffle.util.Scheduler;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -11,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 /** One chain, cut into a part for each rail. It ends only when no device holds any part. */
 final class StripedRead {
   static final int SEGMENT_BYTES = 64 << 10;
+  private static final Log LOG = Log.of(StripedRead.class);
 
   private final CompletableFuture<Completion> result = new CompletableFuture<>();
   private final Rails rails;
@@ -92,6 +94,7 @@ final class StripedRead {
     try {
       post(part, connection);
     } catch (RuntimeException e) {
+      LOG.bug("Cannot post part of a READ", e);
       finishPart(connection, new TransportException(Reason.LOCAL, e.toString(), connection, e));
     }
   }

@@ -11,7 +11,7 @@ import io.rdmashuffle.transport.Address;
 import io.rdmashuffle.transport.TransportOptions;
 import io.rdmashuffle.transport.spi.Link;
 import io.rdmashuffle.transport.tcp.TcpProvider;
-import io.rdmashuffle.transport.verbs.Survey;
+import io.rdmashuffle.transport.verbs.DeviceInventory;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
@@ -49,9 +49,9 @@ class DoctorPartsTest {
 
   @Test
   void roundsCoverEveryPairOrAreBounded() {
-    assertThat(Rank.distances(1, 16)).isEmpty();
-    assertThat(Rank.distances(5, 16)).containsExactly(1, 2, 3, 4);
-    assertThat(Rank.distances(1001, 4)).containsExactly(1, 251, 501, 751);
+    assertThat(BarrierRank.distances(1, 16)).isEmpty();
+    assertThat(BarrierRank.distances(5, 16)).containsExactly(1, 2, 3, 4);
+    assertThat(BarrierRank.distances(1001, 4)).containsExactly(1, 251, 501, 751);
   }
 
   @Test
@@ -75,9 +75,9 @@ class DoctorPartsTest {
                         pairs.stream().filter(p -> p.from().equals(id)).toList()))
             .toList();
     Diagnosis diagnosis = Diagnosis.ofCluster(List.of(), members);
-    assertThat(Text.of(diagnosis).replaceAll(" +", " "))
+    assertThat(TextReport.of(diagnosis).replaceAll(" +", " "))
         .contains(" 0 - 1000 / 10 900 / 11", " 1 1100 / 12 - !1000 / 90", " 2 !100 / 11 FAIL -");
-    JsonNode json = new ObjectMapper().readTree(Json.of(diagnosis));
+    JsonNode json = new ObjectMapper().readTree(JsonReport.of(diagnosis));
     assertThat(json.at("/verdict").asText()).isEqualTo("fail");
     assertThat(json.at("/pairs/5/detail").asText()).isEqualTo(pairs.get(5).problem());
   }
@@ -86,11 +86,11 @@ class DoctorPartsTest {
   void aProbeNoticesWrongBytesAndADeadRail() throws IOException {
     TransportOptions options = TransportOptions.defaults().withTcpBindHost("127.0.0.1");
     try (Probe probe = Probe.open(options, new TcpProvider(), Duration.ofSeconds(30))) {
-      Probe.Card card = Cards.read(Cards.write(probe.card()));
+      Probe.Card card = ProbeCards.read(ProbeCards.write(probe.card()));
       Probe.Card otherBytes =
           new Probe.Card(
               card.addresses(), card.token(), card.seed() + 1, card.source(), card.scratch());
-      assertThat(Rank.test("0", probe, "1", otherBytes).problem())
+      assertThat(BarrierRank.test("0", probe, "1", otherBytes).problem())
           .contains("READ gave a wrong byte");
 
       Address gone;
@@ -99,7 +99,7 @@ class DoctorPartsTest {
       }
       List<Address> rails = List.of(gone, card.addresses().get(0));
       Pair pair =
-          Rank.test(
+          BarrierRank.test(
               "0",
               probe,
               "1",
@@ -113,11 +113,13 @@ class DoctorPartsTest {
   @Test
   void warnsOfRoceV1ASmallMtuAndASparePortThatIsDown(@TempDir Path sysfs) throws IOException {
     Link link = new Link(InetAddress.getByName("192.0.2.1"), 24, "mlx");
-    List<Survey.Port> ports =
+    List<DeviceInventory.Port> ports =
         List.of(
-            new Survey.Port(1, true, 1024, true, 1, List.of(new Survey.PortAddress("eth0", link))),
-            new Survey.Port(2, false, 1024, true, 1, List.of()));
-    Survey survey = new Survey(List.of(new Survey.Device("mlx", 1, 1, 1, 1, 1, ports)));
+            new DeviceInventory.Port(
+                1, true, 1024, true, 1, List.of(new DeviceInventory.PortAddress("eth0", link))),
+            new DeviceInventory.Port(2, false, 1024, true, 1, List.of()));
+    DeviceInventory survey =
+        new DeviceInventory(List.of(new DeviceInventory.Device("mlx", 1, 1, 1, 1, 1, ports)));
     Path gids = Files.createDirectories(sysfs.resolve("mlx/ports/1/gids"));
     Path types = Files.createDirectories(sysfs.resolve("mlx/ports/1/gid_attrs/types"));
     Files.writeString(gids.resolve("2"), "0000:0000:0000:0000:0000:ffff:c000:0201\n");

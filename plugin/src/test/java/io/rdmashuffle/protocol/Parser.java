@@ -181,7 +181,7 @@ enum Parser {
     private ByteBuffer sealed(ByteBuffer in, int length) {
       ByteBuffer record = in.slice(in.position(), length);
       in.position(in.position() + length);
-      Checks.seal(record, 0);
+      RecordChecks.seal(record, 0);
       return record;
     }
   };

@@ -18,7 +18,7 @@ final class Samples {
   final int keyCount;
 
   Samples(long seed) {
-    random = new Random(Checks.mix(0, seed));
+    random = new Random(RecordChecks.mix(0, seed));
     keyCount = 1 + random.nextInt(RemoteRegion.MAX_KEYS);
   }
 

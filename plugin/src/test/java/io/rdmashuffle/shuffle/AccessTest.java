@@ -3,8 +3,8 @@ package io.rdmashuffle.shuffle;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.rdmashuffle.fetch.FetchOptions;
-import io.rdmashuffle.fetch.Result;
+import io.rdmashuffle.block.BlockResult;
+import io.rdmashuffle.fetch.buffer.BufferOptions;
 import io.rdmashuffle.protocol.EndpointRecord;
 import io.rdmashuffle.protocol.EndpointRecords;
 import io.rdmashuffle.testing.Child;
@@ -79,7 +79,7 @@ class AccessTest {
             real.directory());
     String record = HexFormat.of().formatHex(EndpointRecords.encode(wrong));
     try (Reducer stranger = new Reducer(record, Reducer.PATIENT)) {
-      List<Result.HandedBack> handedBack = stranger.start(OUTPUTS).finish();
+      List<BlockResult.HandedBack> handedBack = stranger.start(OUTPUTS).finish();
 
       assertThat(handedBack).hasSize(1);
       assertThat(handedBack.get(0).blocks()).hasSameSizeAs(OUTPUTS.blocks());
@@ -134,7 +134,7 @@ class AccessTest {
   void thePoolTakesNeitherAWriteNorARead() throws Exception {
     try (Reducer executor = new Reducer(owner.recordInHex(), Reducer.PATIENT)) {
       Region pool = regionsOf(executor.endpoint).get(0);
-      assertThat(pool.length()).isEqualTo(FetchOptions.MIN_POOL_BYTES);
+      assertThat(pool.length()).isEqualTo(BufferOptions.MIN_POOL_BYTES);
       Token token = Token.random();
       List<Address> addresses =
           executor.endpoint.listen(token, ConnectionHandler.IGNORE).addresses();

@@ -1,22 +1,24 @@
 package io.rdmashuffle.shuffle;
 
-import io.rdmashuffle.fetch.Block;
-import io.rdmashuffle.fetch.Delivery;
-import io.rdmashuffle.fetch.Fetch;
+import io.rdmashuffle.block.BlockBatch;
+import io.rdmashuffle.block.BlockRef;
+import io.rdmashuffle.block.BlockSource;
+import io.rdmashuffle.block.PeerId;
+import io.rdmashuffle.fetch.FetchEnvironment;
 import io.rdmashuffle.fetch.FetchOptions;
-import io.rdmashuffle.fetch.FetchStats;
-import io.rdmashuffle.fetch.Fetcher;
-import io.rdmashuffle.fetch.Host;
-import io.rdmashuffle.fetch.PeerId;
+import io.rdmashuffle.fetch.RemoteFetcher;
+import io.rdmashuffle.fetch.buffer.BufferOptions;
+import io.rdmashuffle.fetch.peer.PeerOptions;
+import io.rdmashuffle.local.OutputCache;
+import io.rdmashuffle.local.OutputFiles;
 import io.rdmashuffle.protocol.EndpointRecords;
-import io.rdmashuffle.serve.OutputCache;
-import io.rdmashuffle.serve.OutputFiles;
 import io.rdmashuffle.serve.OutputServer;
 import io.rdmashuffle.serve.ServeOptions;
 import io.rdmashuffle.testing.Child;
 import io.rdmashuffle.transport.Endpoint;
 import io.rdmashuffle.transport.TransportOptions;
 import io.rdmashuffle.transport.tcp.TcpProvider;
+import io.rdmashuffle.util.Counters;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -30,13 +32,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.ForkJoinPool;
 import org.apache.commons.io.FileUtils;
 
 /**
  * The CPU that a reducer's process spends outside the kernel for each READ and each byte, from
  * naming a block until its bytes are in the task's array. The owner is another process, on tcp.
  */
-public final class FetchBenchmark implements Host {
+public final class FetchBenchmark implements FetchEnvironment {
   private static final Duration TIMEOUT = Duration.ofMinutes(1);
   private static final int ROUNDS = 5;
   private static final int WARM_UPS = 2;
@@ -79,7 +82,8 @@ public final class FetchBenchmark implements Host {
     OutputCache cache = new OutputCache(64, 1 << 20, System::nanoTime);
     ServeOptions options =
         new ServeOptions(1L << 30, 1024, 1 << 28, 4096, 1 << 24, 1, 1 << 20, TIMEOUT);
-    OutputServer server = new OutputServer(endpoint, files, cache, Runnable::run, options);
+    OutputServer server =
+        new OutputServer(endpoint, files, cache, Runnable::run, options, new Counters());
     for (Shape shape : List.of(SMALL, LARGE)) {
       byte[] data = new byte[PARTITIONS * shape.blockBytes];
       ByteBuffer index = ByteBuffer.allocate((PARTITIONS + 1) * Long.BYTES).putLong(0);
@@ -101,14 +105,17 @@ public final class FetchBenchmark implements Host {
 
   private void measure(Endpoint endpoint) throws Exception {
     FetchOptions options =
-        new FetchOptions(38 << 20, 48 << 20, 0, 200 << 20, 1, 1, TIMEOUT, TIMEOUT, TIMEOUT, null);
-    try (Fetcher fetcher = new Fetcher(endpoint, this, options, new FetchStats())) {
+        new FetchOptions(
+            new BufferOptions(38 << 20, 1, 48 << 20, 0, 200 << 20),
+            new PeerOptions(1, 1, TIMEOUT, TIMEOUT, true, TIMEOUT),
+            null);
+    try (RemoteFetcher fetcher = new RemoteFetcher(endpoint, this, options, new Counters())) {
       report("ns for each READ of 100 bytes", fetcher, SMALL, 1);
       report("ns for each byte of 1 MiB blocks", fetcher, LARGE, LARGE.blockBytes);
     }
   }
 
-  private void report(String what, Fetcher fetcher, Shape shape, int unitsInBlock)
+  private void report(String what, RemoteFetcher fetcher, Shape shape, int unitsInBlock)
       throws Exception {
     double[] costs = new double[WARM_UPS + ROUNDS];
     for (int round = 0; round < costs.length; round++) {
@@ -125,18 +132,18 @@ public final class FetchBenchmark implements Host {
         "%.3g (%.3g-%.3g) %s%n", timed[ROUNDS / 2], timed[0], timed[ROUNDS - 1], what);
   }
 
-  private void runTask(Fetcher fetcher, Shape shape, int partition) throws Exception {
-    List<Block> blocks = new ArrayList<>();
+  private void runTask(RemoteFetcher fetcher, Shape shape, int partition) throws Exception {
+    List<BlockRef> blocks = new ArrayList<>();
     for (int map = 0; map < shape.maps; map++) {
-      blocks.add(new Block(map, map, partition, shape.blockBytes));
+      blocks.add(new BlockRef(map, map, partition, shape.blockBytes));
     }
     long bytes = 0;
     // So that no task finds the directory cached, which is the dearer case.
     fetcher.forget(shape.shuffleId);
-    try (Fetch fetch = fetcher.start(shape.shuffleId, Map.of(Reducer.OWNER, blocks))) {
+    try (BlockSource fetch = fetcher.start(0, shape.shuffleId, Map.of(Reducer.OWNER, blocks))) {
       while (fetch.hasNext()) {
-        try (Delivery delivery = (Delivery) fetch.take()) {
-          bytes += drain(delivery.open(0, delivery.bytes()), partition);
+        try (BlockBatch delivery = (BlockBatch) fetch.take()) {
+          bytes += drain(delivery.open(0, delivery.length()), partition);
         }
       }
     }
@@ -165,6 +172,16 @@ public final class FetchBenchmark implements Host {
   @Override
   public CompletableFuture<byte[]> endpointRecordOf(PeerId peer) {
     return CompletableFuture.completedFuture(record);
+  }
+
+  @Override
+  public Executor resolver() {
+    return Runnable::run;
+  }
+
+  @Override
+  public Executor relief() {
+    return ForkJoinPool.commonPool();
   }
 
   @Override

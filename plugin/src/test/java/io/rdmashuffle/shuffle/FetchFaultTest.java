@@ -2,8 +2,8 @@ package io.rdmashuffle.shuffle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rdmashuffle.fetch.Cause;
-import io.rdmashuffle.fetch.Result;
+import io.rdmashuffle.block.BlockResult;
+import io.rdmashuffle.block.FallbackCause;
 import io.rdmashuffle.testing.Child;
 import io.rdmashuffle.testing.Poll;
 import io.rdmashuffle.testing.RequiresRdma;
@@ -80,7 +80,7 @@ class FetchFaultTest {
           .isNotEmpty()
           .allSatisfy(
               back -> {
-                assertThat(back.why().why()).isEqualTo(Cause.MISSING);
+                assertThat(back.why().why()).isEqualTo(FallbackCause.MISSING);
                 assertThat(back.why())
                     .hasMessageContainingAll(
                         "shuffle 1", back.blocks().get(0).toString(), Reducer.OWNER.toString());
@@ -167,7 +167,7 @@ class FetchFaultTest {
 
   private static void assertGivesUpInTime(Reducer.Reading reading) throws Exception {
     long start = System.nanoTime();
-    List<Result.HandedBack> handedBack = reading.finish();
+    List<BlockResult.HandedBack> handedBack = reading.finish();
     assertThat(Duration.ofNanos(System.nanoTime() - start)).isLessThan(GIVING_UP);
     assertThat(handedBack)
         .isNotEmpty()

@@ -2,7 +2,7 @@ package io.rdmashuffle.shuffle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rdmashuffle.transport.spi.Log;
+import io.rdmashuffle.util.Log;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;

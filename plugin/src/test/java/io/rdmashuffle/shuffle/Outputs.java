@@ -1,7 +1,7 @@
 package io.rdmashuffle.shuffle;
 
-import io.rdmashuffle.fetch.Block;
-import io.rdmashuffle.serve.OutputFiles;
+import io.rdmashuffle.block.BlockRef;
+import io.rdmashuffle.local.OutputFiles;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -21,11 +21,11 @@ record Outputs(int shuffleId, int maps, int partitions) {
     return (long) maps * partitions * BLOCK_BYTES;
   }
 
-  List<Block> blocks() {
-    List<Block> blocks = new ArrayList<>();
+  List<BlockRef> blocks() {
+    List<BlockRef> blocks = new ArrayList<>();
     for (int map = 0; map < maps; map++) {
       for (int partition = 0; partition < partitions; partition++) {
-        blocks.add(new Block(map, map, partition, BLOCK_BYTES));
+        blocks.add(new BlockRef(map, map, partition, BLOCK_BYTES));
       }
     }
     return blocks;

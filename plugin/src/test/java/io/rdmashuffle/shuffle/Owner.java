@@ -1,20 +1,19 @@
 package io.rdmashuffle.shuffle;
 
+import io.rdmashuffle.local.OutputCache;
+import io.rdmashuffle.local.OutputFiles;
 import io.rdmashuffle.protocol.EndpointRecord;
 import io.rdmashuffle.protocol.EndpointRecords;
-import io.rdmashuffle.serve.OutputCache;
-import io.rdmashuffle.serve.OutputFiles;
 import io.rdmashuffle.serve.OutputServer;
 import io.rdmashuffle.serve.ServeOptions;
 import io.rdmashuffle.transport.Endpoint;
 import io.rdmashuffle.transport.TransportOptions;
 import io.rdmashuffle.transport.verbs.BreakableVerbs;
+import io.rdmashuffle.util.Counters;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HexFormat;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 
@@ -34,12 +33,13 @@ final class Owner implements AutoCloseable {
   private final ExecutorService disk = Executors.newSingleThreadExecutor();
   private final OutputCache cache = new OutputCache(64, 1 << 20, System::nanoTime);
   private final OutputFiles files;
+  private final Counters counters = new Counters();
 
   Owner(Path directory, long pinBudget, Duration lease) throws IOException {
     files = filesIn(directory);
     ServeOptions options =
         new ServeOptions(pinBudget, 256, 1 << 20, 4096, 1 << 20, 1, WINDOW_BYTES, lease);
-    server = new OutputServer(endpoint, files, cache, this::serve, options);
+    server = new OutputServer(endpoint, files, cache, this::serve, options, counters);
   }
 
   static OutputFiles filesIn(Path directory) {
@@ -82,9 +82,7 @@ final class Owner implements AutoCloseable {
   }
 
   long counter(String name) {
-    Map<String, Long> counters = new TreeMap<>();
-    server.addCountersTo(counters);
-    return counters.get(name);
+    return counters.snapshot(true).get(name);
   }
 
   private void serve(Runnable request) {

@@ -2,20 +2,22 @@ package io.rdmashuffle.shuffle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rdmashuffle.fetch.Block;
-import io.rdmashuffle.fetch.Delivery;
-import io.rdmashuffle.fetch.Fetch;
+import io.rdmashuffle.block.BlockBatch;
+import io.rdmashuffle.block.BlockRef;
+import io.rdmashuffle.block.BlockResult;
+import io.rdmashuffle.block.BlockSource;
+import io.rdmashuffle.block.PeerId;
+import io.rdmashuffle.fetch.FetchEnvironment;
 import io.rdmashuffle.fetch.FetchOptions;
-import io.rdmashuffle.fetch.FetchStats;
-import io.rdmashuffle.fetch.Fetcher;
-import io.rdmashuffle.fetch.Host;
-import io.rdmashuffle.fetch.PeerId;
-import io.rdmashuffle.fetch.Result;
+import io.rdmashuffle.fetch.RemoteFetcher;
+import io.rdmashuffle.fetch.buffer.BufferOptions;
+import io.rdmashuffle.fetch.peer.PeerOptions;
 import io.rdmashuffle.testing.Poll;
 import io.rdmashuffle.transport.Endpoint;
 import io.rdmashuffle.transport.TransportOptions;
-import io.rdmashuffle.transport.spi.Log;
 import io.rdmashuffle.transport.verbs.BreakableVerbs;
+import io.rdmashuffle.util.Counters;
+import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
@@ -27,21 +29,23 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.ForkJoinPool;
 
-/** A real {@link Fetcher} on verbs for one {@link Owner}, with no Spark and so no fallback. */
-final class Reducer implements Host, AutoCloseable {
+/**
+ * A real {@link RemoteFetcher} on verbs for one {@link Owner}, with no Spark and so no fallback.
+ */
+final class Reducer implements FetchEnvironment, AutoCloseable {
   static final PeerId OWNER = new PeerId(Owner.ID, "owner-host", 1);
   static final Duration PATIENT = Duration.ofMinutes(1);
 
   final BreakableVerbs verbs = new BreakableVerbs();
   final Endpoint endpoint =
       Endpoint.open(TransportOptions.defaults().withWaitForListener(false), verbs);
-  final Fetcher fetcher;
+  final RemoteFetcher fetcher;
 
-  private final FetchStats stats = new FetchStats();
+  private final Counters stats = new Counters();
   private final byte[] record;
 
   /** It reads one transfer ahead. The timeout is for connecting, and again for reading. */
@@ -49,17 +53,11 @@ final class Reducer implements Host, AutoCloseable {
     record = HexFormat.of().parseHex(recordInHex);
     FetchOptions options =
         new FetchOptions(
-            FetchOptions.MIN_POOL_BYTES,
-            Owner.WINDOW_BYTES,
-            1 << 20,
-            1 << 20,
-            1,
-            1,
-            timeout,
-            timeout,
-            Duration.ofSeconds(1),
+            new BufferOptions(
+                BufferOptions.MIN_POOL_BYTES, 1, Owner.WINDOW_BYTES, 1 << 20, 1 << 20),
+            new PeerOptions(1, 1, timeout, timeout, true, Duration.ofSeconds(1)),
             null);
-    fetcher = new Fetcher(endpoint, this, options, stats);
+    fetcher = new RemoteFetcher(endpoint, this, options, stats);
   }
 
   /** Takes an owner's record, and reads and checks its shuffle 1. */
@@ -84,15 +82,22 @@ final class Reducer implements Host, AutoCloseable {
   }
 
   long counter(String name) {
-    Map<String, Long> counters = new TreeMap<>();
-    stats.addCountersTo(counters);
-    fetcher.addCountersTo(counters);
-    return counters.get(name);
+    return stats.snapshot(true).get(name);
   }
 
   @Override
   public CompletableFuture<byte[]> endpointRecordOf(PeerId peer) {
     return CompletableFuture.completedFuture(record);
+  }
+
+  @Override
+  public Executor resolver() {
+    return Runnable::run;
+  }
+
+  @Override
+  public Executor relief() {
+    return ForkJoinPool.commonPool();
   }
 
   @Override
@@ -114,30 +119,32 @@ final class Reducer implements Host, AutoCloseable {
   /** A fetch of a whole shuffle, which checks each block's bytes and that it comes once. */
   final class Reading {
     private final Outputs outputs;
-    private final Set<Block> outstanding;
-    private final Fetch fetch;
-    private final List<Result.HandedBack> handedBack = new ArrayList<>();
+    private final Set<BlockRef> outstanding;
+    private final BlockSource fetch;
+    private final List<BlockResult.HandedBack> handedBack = new ArrayList<>();
 
     private Reading(Outputs outputs) {
-      List<Block> blocks = outputs.blocks();
+      List<BlockRef> blocks = outputs.blocks();
       this.outputs = outputs;
       this.outstanding = new HashSet<>(blocks);
-      this.fetch = fetcher.start(outputs.shuffleId(), Map.of(OWNER, blocks));
+      this.fetch = fetcher.start(0, outputs.shuffleId(), Map.of(OWNER, blocks));
     }
 
     void takeOne() throws IOException, InterruptedException {
-      Result result = fetch.take();
+      BlockResult result = fetch.take();
       assertThat(result.peer()).isEqualTo(OWNER);
       result.blocks().forEach(block -> assertThat(outstanding.remove(block)).isTrue());
-      if (!(result instanceof Delivery delivery)) {
-        handedBack.add((Result.HandedBack) result);
+      if (!(result instanceof BlockBatch delivery)) {
+        handedBack.add((BlockResult.HandedBack) result);
         return;
       }
+      assertThat(delivery.length())
+          .isEqualTo((long) delivery.blocks().size() * Outputs.BLOCK_BYTES);
       try (delivery;
-          InputStream in = delivery.open(0, delivery.bytes())) {
-        for (Block block : delivery.blocks()) {
+          InputStream in = delivery.open(0, delivery.length())) {
+        for (BlockRef block : delivery.blocks()) {
           byte[] expected = outputs.bytesOf(block.mapId(), block.partition());
-          assertThat(Arrays.mismatch(in.readNBytes((int) block.length()), expected))
+          assertThat(Arrays.mismatch(in.readNBytes(Outputs.BLOCK_BYTES), expected))
               .as("the first wrong byte of %s", block)
               .isEqualTo(-1);
         }
@@ -145,7 +152,7 @@ final class Reducer implements Host, AutoCloseable {
     }
 
     /** Takes the rest, and returns what could not be moved. */
-    List<Result.HandedBack> finish() throws IOException, InterruptedException {
+    List<BlockResult.HandedBack> finish() throws IOException, InterruptedException {
       try (fetch) {
         while (fetch.hasNext()) {
           takeOne();
@@ -157,7 +164,7 @@ final class Reducer implements Host, AutoCloseable {
     }
 
     void finishWhole() throws IOException, InterruptedException {
-      assertThat(finish()).extracting(Result.HandedBack::why).isEmpty();
+      assertThat(finish()).extracting(BlockResult.HandedBack::why).isEmpty();
     }
   }
 }

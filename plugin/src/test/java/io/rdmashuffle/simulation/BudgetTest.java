@@ -120,6 +120,8 @@ class BudgetTest extends WorldTest {
 
   @Test
   void aFetchReadsNoFurtherAheadThanItsWindow() {
+    limits.poolBytes = 4 << 20;
+    limits.inMemoryBytes = 20_000;
     limits.readAheadBytes = 100_000;
     ownerOf(output(50, 20_000));
     Reducer reducer = world.addReducer();
@@ -142,7 +144,8 @@ class BudgetTest extends WorldTest {
     world.finish(holders);
     assertThat(holders).allMatch(Task::gotEverything);
     assertThat(last.gotEverything()).isTrue();
-    assertThat(reducer.counter("bytes.copiedToHeap")).isPositive();
+    assertThat(reducer.counter("bytes.overflowed")).isPositive();
+    assertThat(reducer.counter("bytes.copiedToHeap") + reducer.counter("bytes.spilled")).isZero();
   }
 
   @Test

@@ -1,6 +1,6 @@
 package io.rdmashuffle.simulation;
 
-import io.rdmashuffle.transport.spi.Scheduler;
+import io.rdmashuffle.util.Scheduler;
 import java.time.Duration;
 import java.util.PriorityQueue;
 import java.util.function.BooleanSupplier;

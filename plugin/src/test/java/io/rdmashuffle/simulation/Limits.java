@@ -1,6 +1,8 @@
 package io.rdmashuffle.simulation;
 
 import io.rdmashuffle.fetch.FetchOptions;
+import io.rdmashuffle.fetch.buffer.BufferOptions;
+import io.rdmashuffle.fetch.peer.PeerOptions;
 import io.rdmashuffle.serve.ServeOptions;
 import java.time.Duration;
 import java.util.zip.CRC32;
@@ -22,13 +24,15 @@ final class Limits {
   int windowBytes = 16 << 10;
   int cachedFiles = 64;
 
-  int poolBytes = FetchOptions.MIN_POOL_BYTES;
+  int poolBytes = BufferOptions.MIN_POOL_BYTES;
+  int taskSlots = 1;
   long readAheadBytes = 1 << 20;
   long heapBytes = 1 << 20;
   long inMemoryBytes = 1 << 20;
   int peers = 1024;
   int connects = 16;
   Duration retryAfter = Duration.ofSeconds(30);
+  boolean hasFallback = true;
   boolean checksums;
 
   ServeOptions serve() {
@@ -38,15 +42,8 @@ final class Limits {
 
   FetchOptions fetch() {
     return new FetchOptions(
-        poolBytes,
-        readAheadBytes,
-        heapBytes,
-        inMemoryBytes,
-        peers,
-        connects,
-        CONNECT_TIMEOUT,
-        READ_TIMEOUT,
-        retryAfter,
+        new BufferOptions(poolBytes, taskSlots, readAheadBytes, heapBytes, inMemoryBytes),
+        new PeerOptions(peers, connects, CONNECT_TIMEOUT, READ_TIMEOUT, hasFallback, retryAfter),
         checksums ? CRC32::new : null);
   }
 }

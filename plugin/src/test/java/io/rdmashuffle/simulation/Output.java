@@ -1,6 +1,6 @@
 package io.rdmashuffle.simulation;
 
-import io.rdmashuffle.serve.OutputFiles;
+import io.rdmashuffle.local.OutputFiles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;

@@ -1,16 +1,16 @@
 package io.rdmashuffle.simulation;
 
-import io.rdmashuffle.fetch.PeerId;
+import io.rdmashuffle.block.PeerId;
+import io.rdmashuffle.local.OutputCache;
+import io.rdmashuffle.local.OutputFiles;
 import io.rdmashuffle.protocol.EndpointRecords;
-import io.rdmashuffle.serve.OutputCache;
-import io.rdmashuffle.serve.OutputFiles;
 import io.rdmashuffle.serve.OutputServer;
 import io.rdmashuffle.transport.Endpoint;
+import io.rdmashuffle.util.Counters;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,6 +33,7 @@ final class Owner implements OutputFiles {
   private final Map<Name, List<Output>> history = new LinkedHashMap<>();
 
   private Endpoint endpoint;
+  private Counters counters;
 
   Owner(World world, int host) {
     this.world = world;
@@ -46,9 +47,10 @@ final class Owner implements OutputFiles {
     devices = Device.allOf(world, host);
     devices.forEach(device -> device.audit = () -> audit(device));
     endpoint = world.endpointOn(devices);
+    counters = new Counters();
     cache = new OutputCache(limits.cachedFiles, 1 << 20, world.clock::now);
     try {
-      server = new OutputServer(endpoint, this, cache, world::onDisk, limits.serve());
+      server = new OutputServer(endpoint, this, cache, world::onDisk, limits.serve(), counters);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -121,9 +123,7 @@ final class Owner implements OutputFiles {
   }
 
   long counter(String name) {
-    Map<String, Long> counters = new HashMap<>();
-    server.addCountersTo(counters);
-    return counters.get(name);
+    return counters.snapshot(true).get(name);
   }
 
   void removeAllAndRequireEmpty() {

@@ -2,10 +2,10 @@ package io.rdmashuffle.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.rdmashuffle.fetch.Block;
-import io.rdmashuffle.fetch.Cause;
-import io.rdmashuffle.fetch.Fetch;
-import io.rdmashuffle.fetch.Result;
+import io.rdmashuffle.block.BlockRef;
+import io.rdmashuffle.block.BlockResult;
+import io.rdmashuffle.block.BlockSource;
+import io.rdmashuffle.block.FallbackCause;
 import io.rdmashuffle.protocol.EndpointRecord;
 import io.rdmashuffle.protocol.EndpointRecords;
 import java.io.IOException;
@@ -24,12 +24,12 @@ class RecoveryTest extends WorldTest {
     Reducer reducer = world.addReducer();
     device.unplugged = true;
     Task first = world.finish(reducer.readAll(0));
-    assertThat(first.causes()).containsExactly(Cause.UNREACHABLE);
+    assertThat(first.causes()).containsExactly(FallbackCause.UNREACHABLE);
     assertThat(first.tookNanos()).isGreaterThanOrEqualTo(Limits.CONNECT_TIMEOUT.toNanos());
 
     int connects = reducer.devices.get(0).connects;
     Task second = world.finish(reducer.readAll(0));
-    assertThat(second.causes()).containsExactly(Cause.UNREACHABLE);
+    assertThat(second.causes()).containsExactly(FallbackCause.UNREACHABLE);
     assertThat(second.tookNanos()).isZero();
     assertThat(reducer.devices.get(0).connects).isEqualTo(connects);
 
@@ -59,7 +59,7 @@ class RecoveryTest extends WorldTest {
 
     Task task = world.finish(reducer.readAll(0));
 
-    assertThat(task.causes()).containsOnly(Cause.UNREACHABLE);
+    assertThat(task.causes()).containsOnly(FallbackCause.UNREACHABLE);
     assertThat(task.tookNanos()).isLessThan(3 * Limits.CONNECT_TIMEOUT.toNanos());
     devices.forEach(device -> device.unplugged = false);
     world.clock.advance(limits.retryAfter.multipliedBy(2));
@@ -70,11 +70,12 @@ class RecoveryTest extends WorldTest {
 
   @Test
   void withoutAFallbackEveryFetchTriesAPeerThatIsDown() {
-    limits.retryAfter = Duration.ZERO;
+    limits.hasFallback = false;
     Device device = ownerOf(output(2, 100)).devices.get(0);
     Reducer reducer = world.addReducer();
     device.unplugged = true;
-    assertThat(world.finish(reducer.readAll(0)).causes()).containsExactly(Cause.UNREACHABLE);
+    assertThat(world.finish(reducer.readAll(0)).causes())
+        .containsExactly(FallbackCause.UNREACHABLE);
     device.unplugged = false;
     assertThat(world.finish(reducer.readAll(0)).gotEverything()).isTrue();
   }
@@ -86,7 +87,7 @@ class RecoveryTest extends WorldTest {
     Reducer reducer = world.addReducer();
     world.faults.extraNanos = Limits.READ_TIMEOUT.toNanos() / 3;
     Task task = world.finish(reducer.readAll(0));
-    assertThat(task.causes()).containsExactly(Cause.SLOW);
+    assertThat(task.causes()).containsExactly(FallbackCause.SLOW);
     assertThat(task.delivered).isEqualTo(16);
   }
 
@@ -122,16 +123,17 @@ class RecoveryTest extends WorldTest {
 
     // Each new connection first carries a READ with a stale key, and the bystander's behind it.
     Device device = owner.devices.get(0);
-    List<Fetch> stale = new ArrayList<>();
+    List<BlockSource> stale = new ArrayList<>();
     Task bystander = null;
     for (int shuffle = 1; shuffle <= rounds; shuffle++) {
-      stale.add(reducer.fetcher.start(shuffle, Map.of(owner.id, List.of(new Block(0, 0, 0, 1)))));
+      stale.add(
+          reducer.fetcher.start(0, shuffle, Map.of(owner.id, List.of(new BlockRef(0, 0, 0, 1)))));
       bystander = bystander == null ? reducer.readAll(0) : bystander;
       int refused = shuffle;
       world.clock.runUntil(() -> device.refusedKeys == refused, Duration.ofSeconds(1));
     }
     world.finish(bystander);
-    stale.forEach(Fetch::close);
+    stale.forEach(BlockSource::close);
 
     assertThat(device.refusedKeys).isEqualTo(rounds);
     assertThat(bystander.tookNanos()).isGreaterThan(rounds * world.faults.extraNanos);
@@ -178,7 +180,7 @@ class RecoveryTest extends WorldTest {
     ByteBuffer.wrap(owner.record).putInt(EndpointRecord.VERSION + 1);
     Reducer reducer = world.addReducer();
     Task task = world.finish(reducer.readAll(0));
-    assertThat(task.causes()).containsExactly(Cause.VERSION);
+    assertThat(task.causes()).containsExactly(FallbackCause.VERSION);
     assertThat(task.handedBack.get(0).why()).hasMessageContaining("Use the same jar");
     assertThat(reducer.devices.get(0).connects).isZero();
   }
@@ -189,7 +191,7 @@ class RecoveryTest extends WorldTest {
     owner.record =
         EndpointRecords.encode(new EndpointRecord.Absent(owner.id.executorId(), "No device."));
     Task task = world.finish(world.addReducer().readAll(0));
-    assertThat(task.causes()).containsExactly(Cause.PEER_HAS_NO_TRANSPORT);
+    assertThat(task.causes()).containsExactly(FallbackCause.PEER_HAS_NO_TRANSPORT);
     assertThat(task.handedBack.get(0).why()).hasMessageContaining("No device.");
   }
 
@@ -238,18 +240,19 @@ class RecoveryTest extends WorldTest {
     world.faults.lost = 1;
     Task task = reducer.readAll(0);
     reducer.stop();
-    assertThat(world.finish(task).causes()).containsExactly(Cause.NO_TRANSPORT);
+    assertThat(world.finish(task).causes()).containsExactly(FallbackCause.NO_TRANSPORT);
   }
 
   @Test
   void anUnexpectedErrorIsLoggedAndHandsTheBlocksBackAtOnce() throws IOException {
     Owner owner = ownerOf(output(2, 100));
-    Block impossible = new Block(0, 0, -1, 100);
+    BlockRef impossible = new BlockRef(0, 0, -1, 100);
     owner.remove(0);
-    try (Fetch fetch = world.addReducer().fetcher.start(0, Map.of(owner.id, List.of(impossible)))) {
+    try (BlockSource fetch =
+        world.addReducer().fetcher.start(0, 0, Map.of(owner.id, List.of(impossible)))) {
       world.clock.advance(Duration.ofSeconds(1));
-      Result result = fetch.poll();
-      assertThat(result).isInstanceOf(Result.HandedBack.class);
+      BlockResult result = fetch.poll();
+      assertThat(result).isInstanceOf(BlockResult.HandedBack.class);
       assertThat(result.blocks()).containsExactly(impossible);
       assertThat(fetch.hasNext()).isFalse();
       assertThat(fetch.poll()).isNull();

@@ -1,32 +1,30 @@
 package io.rdmashuffle.simulation;
 
-import io.rdmashuffle.fetch.FetchStats;
-import io.rdmashuffle.fetch.Fetcher;
-import io.rdmashuffle.fetch.Host;
-import io.rdmashuffle.fetch.PeerId;
+import io.rdmashuffle.block.PeerId;
+import io.rdmashuffle.fetch.FetchEnvironment;
+import io.rdmashuffle.fetch.RemoteFetcher;
 import io.rdmashuffle.transport.Endpoint;
+import io.rdmashuffle.util.Counters;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.IntPredicate;
 
 /** An executor that fetches. */
-final class Reducer implements Host {
+final class Reducer implements FetchEnvironment {
   final List<Device> devices;
-  final Fetcher fetcher;
+  final RemoteFetcher fetcher;
   boolean diskIsFull;
 
   private final World world;
   private final int host;
   private final Endpoint endpoint;
-  private final FetchStats stats = new FetchStats();
+  private final Counters stats = new Counters();
   private final List<Path> spillFiles = new ArrayList<>();
 
   Reducer(World world, int host) {
@@ -36,7 +34,7 @@ final class Reducer implements Host {
     this.endpoint = world.endpointOn(devices);
     devices.forEach(device -> device.audit = this::audit);
     try {
-      this.fetcher = new Fetcher(endpoint, this, world.limits.fetch(), stats);
+      this.fetcher = new RemoteFetcher(endpoint, this, world.limits.fetch(), stats);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -80,6 +78,16 @@ final class Reducer implements Host {
   }
 
   @Override
+  public Executor resolver() {
+    return lookup -> world.clock.after(0, lookup);
+  }
+
+  @Override
+  public Executor relief() {
+    return turn -> world.clock.after(0, turn);
+  }
+
+  @Override
   public Executor disk() {
     return world::onDisk;
   }
@@ -95,10 +103,7 @@ final class Reducer implements Host {
   }
 
   long counter(String name) {
-    Map<String, Long> counters = new HashMap<>();
-    fetcher.addCountersTo(counters);
-    stats.addCountersTo(counters);
-    return counters.get(name);
+    return stats.snapshot(true).get(name);
   }
 
   void stop() {

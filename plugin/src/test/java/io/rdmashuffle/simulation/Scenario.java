@@ -111,7 +111,9 @@ final class Scenario {
     limits.inMemoryBytes = oneOf(15_000L, 1L << 30, 1L << 30);
     limits.peers = oneOf(1, 2, 100, 100);
     limits.connects = oneOf(1, 16);
-    limits.retryAfter = Duration.ofSeconds(oneOf(0, 1, 30));
+    limits.taskSlots = oneOf(1, 1, 4);
+    limits.hasFallback = random.nextInt(3) > 0;
+    limits.retryAfter = Duration.ofSeconds(oneOf(1, 30));
     limits.checksums = random.nextInt(3) == 0;
   }
 

@@ -25,6 +25,7 @@ class SimulationTest {
           "retries",
           "pool.waits",
           "bytes.copiedToHeap",
+          "bytes.overflowed",
           "bytes.spilled",
           "checksumMismatches");
   static final List<String> OWNER_EVENTS = List.of("evictions", "staging.expiredLeases");

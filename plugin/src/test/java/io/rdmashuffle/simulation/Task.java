@@ -1,11 +1,11 @@
 package io.rdmashuffle.simulation;
 
-import io.rdmashuffle.fetch.Block;
-import io.rdmashuffle.fetch.Cause;
-import io.rdmashuffle.fetch.Delivery;
-import io.rdmashuffle.fetch.Fetch;
-import io.rdmashuffle.fetch.PeerId;
-import io.rdmashuffle.fetch.Result;
+import io.rdmashuffle.block.BlockBatch;
+import io.rdmashuffle.block.BlockRef;
+import io.rdmashuffle.block.BlockResult;
+import io.rdmashuffle.block.BlockSource;
+import io.rdmashuffle.block.FallbackCause;
+import io.rdmashuffle.block.PeerId;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -23,8 +23,8 @@ final class Task {
   /** A block is right if it comes from this version of its output or a later one. */
   private record Wanted(Owner owner, List<Output> versions, int oldest) {}
 
-  final List<Result.HandedBack> handedBack = new ArrayList<>();
-  final List<Result.Damaged> damaged = new ArrayList<>();
+  final List<BlockResult.HandedBack> handedBack = new ArrayList<>();
+  final List<BlockResult.Damaged> damaged = new ArrayList<>();
   int delivered;
 
   /** How long the task holds a delivery before it reads it. */
@@ -34,30 +34,30 @@ final class Task {
   BooleanSupplier holdsOn = () -> false;
 
   private final World world;
-  private final Map<Block, Wanted> wanted = new IdentityHashMap<>();
-  private final Fetch fetch;
+  private final Map<BlockRef, Wanted> wanted = new IdentityHashMap<>();
+  private final BlockSource fetch;
   private final long startNanos;
   private long endNanos = -1;
-  private Delivery held;
+  private BlockBatch held;
 
   Task(World world, Reducer reducer, int shuffleId, IntPredicate partitions) {
     this.world = world;
     this.startNanos = world.clock.now();
-    Map<PeerId, List<Block>> blocks = new LinkedHashMap<>();
+    Map<PeerId, List<BlockRef>> blocks = new LinkedHashMap<>();
     for (Owner owner : world.owners.values()) {
       for (Owner.Name name : owner.outputsOf(shuffleId)) {
         Output output = owner.current(name);
         List<Output> versions = owner.versionsOf(name);
         for (int partition = 0; partition < output.partitions(); partition++) {
           if (output.length(partition) > 0 && partitions.test(partition)) {
-            Block block = new Block(name.mapId(), 0, partition, output.length(partition));
+            BlockRef block = new BlockRef(name.mapId(), 0, partition, output.length(partition));
             blocks.computeIfAbsent(owner.id, unused -> new ArrayList<>()).add(block);
             wanted.put(block, new Wanted(owner, versions, versions.size() - 1));
           }
         }
       }
     }
-    this.fetch = reducer.fetcher.start(shuffleId, blocks);
+    this.fetch = reducer.fetcher.start(world.nextTaskId++, shuffleId, blocks);
     world.clock.after(0, () -> proceed(FIRST_PAUSE_NANOS));
   }
 
@@ -73,7 +73,7 @@ final class Task {
     return wanted.isEmpty() && handedBack.isEmpty() && damaged.isEmpty();
   }
 
-  List<Cause> causes() {
+  List<FallbackCause> causes() {
     return handedBack.stream().map(result -> result.why().why()).distinct().toList();
   }
 
@@ -104,7 +104,7 @@ final class Task {
         end();
         return;
       }
-      Result result = held == null ? fetch.poll() : null;
+      BlockResult result = held == null ? fetch.poll() : null;
       if (result == null) {
         world.clock.after(pauseNanos, () -> proceed(Math.min(2 * pauseNanos, Clock.SECONDS)));
       } else {
@@ -116,31 +116,32 @@ final class Task {
     }
   }
 
-  private void take(Result result) {
-    if (result instanceof Delivery delivery) {
+  private void take(BlockResult result) {
+    if (result instanceof BlockBatch delivery) {
       held = delivery;
       return;
     }
     result.blocks().forEach(block -> settle(result, block));
-    if (result instanceof Result.HandedBack back) {
+    if (result instanceof BlockResult.HandedBack back) {
       handedBack.add(back);
     } else {
-      damaged.add((Result.Damaged) result);
+      damaged.add((BlockResult.Damaged) result);
     }
   }
 
-  private Wanted settle(Result result, Block block) {
+  private Wanted settle(BlockResult result, BlockRef block) {
     Wanted truth = wanted.remove(block);
     world.require(truth != null, "a block came twice, or was never asked for");
     world.require(truth == null || truth.owner.id.equals(result.peer()), "the peer is wrong");
     return truth;
   }
 
-  private void verify(Delivery delivery) throws IOException {
+  private void verify(BlockBatch delivery) throws IOException {
     long offset = 0;
-    for (Block block : delivery.blocks()) {
+    for (int index = 0; index < delivery.blocks().size(); index++) {
+      BlockRef block = delivery.blocks().get(index);
       Wanted truth = settle(delivery, block);
-      byte[] bytes = new byte[(int) block.length()];
+      byte[] bytes = new byte[(int) delivery.extentOf(index).length()];
       delivery.open(offset, bytes.length).readNBytes(bytes, 0, bytes.length);
       offset += bytes.length;
       boolean right = truth == null;
@@ -149,7 +150,7 @@ final class Task {
         right = version != null && version.has(block.partition(), bytes);
       }
       if (!right) {
-        world.require(false, "wrong bytes in " + block + ", " + delivery.path());
+        world.require(false, "wrong bytes in " + block + ", " + delivery.arrival().path());
       }
       delivered++;
     }

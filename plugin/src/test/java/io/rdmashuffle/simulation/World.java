@@ -1,9 +1,9 @@
 package io.rdmashuffle.simulation;
 
-import io.rdmashuffle.fetch.PeerId;
+import io.rdmashuffle.block.PeerId;
 import io.rdmashuffle.transport.Endpoint;
 import io.rdmashuffle.transport.TransportOptions;
-import io.rdmashuffle.transport.spi.Log;
+import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -31,6 +31,8 @@ final class World implements AutoCloseable {
 
   /** What {@link Log#bugs} must say. */
   long bugs = Log.bugs();
+
+  long nextTaskId;
 
   private AssertionError violation;
   private int hosts;

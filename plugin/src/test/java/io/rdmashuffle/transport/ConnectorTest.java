@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
 import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.transport.spi.Link;
-import io.rdmashuffle.transport.spi.Scheduler;
 import io.rdmashuffle.transport.spi.Transport;
+import io.rdmashuffle.util.Scheduler;
 import java.lang.reflect.Proxy;
 import java.net.InetSocketAddress;
 import java.time.Duration;

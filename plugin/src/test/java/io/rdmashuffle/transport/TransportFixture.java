@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.rdmashuffle.transport.TransportException.Reason;
-import io.rdmashuffle.transport.spi.Log;
+import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.ByteBuffer;

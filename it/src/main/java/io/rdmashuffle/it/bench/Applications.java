@@ -123,8 +123,10 @@ final class Applications implements Turns.Sampler, AutoCloseable {
           "spark.executor.extraJavaOptions", options.javaOptions.replace("{variant}", name));
     }
     if (!variant.isStock()) {
-      settings.put("spark.driver.extraClassPath", options.pluginJar.toString());
-      settings.put("spark.executor.extraClassPath", options.pluginJar.toString());
+      Path jar =
+          variant == Variant.BASELINE ? options.baselineJar.toAbsolutePath() : options.pluginJar;
+      settings.put("spark.driver.extraClassPath", jar.toString());
+      settings.put("spark.executor.extraClassPath", jar.toString());
     }
     settings.putAll(variant.settings(!options.master.isEmpty() || Machine.hasRdma()));
     settings.putAll(options.conf);

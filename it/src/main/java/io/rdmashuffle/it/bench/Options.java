@@ -1,6 +1,7 @@
 package io.rdmashuffle.it.bench;
 
 import io.rdmashuffle.it.jobs.Workloads;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -99,6 +100,12 @@ final class Options {
       description = "Where every host has the plugin's jar. Default: this checkout's.")
   Path pluginJar = Path.of(System.getProperty("bench.pluginJar", ""));
 
+  @Option(
+      names = "--baseline-jar",
+      paramLabel = "PATH",
+      description = "Another build of the plugin, for the variant baseline.")
+  Path baselineJar = Path.of("");
+
   @Option(names = "--depth", paramLabel = "N", description = "READs in flight in suite read (16).")
   int depth = 16;
 
@@ -153,6 +160,9 @@ final class Options {
     require(variants.isEmpty() == workloads.isEmpty(), "--variant and --workload go together");
     require(variants.isEmpty() || suiteNames.isEmpty(), "give either suites or --variant");
     require(variants.isEmpty() || size == 1, "with --workload, give the size there: tiny:size=0.1");
+    require(
+        !variants.contains(Variant.BASELINE) || Files.isRegularFile(baselineJar),
+        "the variant baseline needs --baseline-jar, with the path of a jar");
     workloads.forEach(Workloads::parse);
     require(
         !comparisons().isEmpty() || !readSizes().isEmpty(),

@@ -15,6 +15,8 @@ enum Variant {
   TCP("tcp"),
   /** As {@link #TCP}, in an application that never sees a large shuffle. */
   TCP_SMALL("tcp"),
+  /** As {@link #TCP}, with the jar that {@code --baseline-jar} names. */
+  BASELINE("tcp"),
   TCP_STAGED("tcp"),
   TCP_CHECKED("tcp"),
   TCP_LOCAL("tcp"),
@@ -79,7 +81,7 @@ enum Variant {
           case STOCK, STOCK_DEFAULTS -> sample.counter(Sample.REMOTE_BYTES) > 0;
           case STOCK_LOCAL -> true;
           case TCP_LOCAL -> fallback == 0 && sample.counters().containsKey("bytes.local");
-          case TCP, TCP_SMALL -> direct + staged > 0 && fallback == 0;
+          case TCP, TCP_SMALL, BASELINE -> direct + staged > 0 && fallback == 0;
           case TCP_CHECKED -> sample.counter("blocks.checked") > 0 && fallback == 0;
           case VERBS -> direct > 0 && staged + fallback == 0;
           case TCP_STAGED, VERBS_STAGED -> staged > 0 && direct + fallback == 0;

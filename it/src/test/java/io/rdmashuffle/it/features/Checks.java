@@ -74,7 +74,9 @@ final class Checks {
     assertThat(grown.get("bytes.fallback")).as("fallback bytes in %s", grown).isPositive();
     assertThat(grown.get("fallbacks." + cause)).as("%s in %s", cause, grown).isPositive();
     assertThat(grown).containsEntry("bytes.direct", 0L).containsEntry("bytes.staged", 0L);
-    assertThat(grown.get("blocks.unchecked")).isGreaterThanOrEqualTo(grown.get("blocks.fallback"));
+    assertThat(grown.get("blocks.checked") + grown.get("blocks.unchecked"))
+        .as("each block counts once in %s", grown)
+        .isEqualTo(grown.get("blocks.fallback") + grown.get("blocks.local"));
   }
 
   /** The plugin's warnings in a log, which has only the last part of a logger's name. */

@@ -63,7 +63,9 @@ class SmallPoolTest {
 
       Checks.awaitEmptyPools(cluster.context());
       Map<String, Long> counters = cluster.counters();
-      assertThat(counters.get("bytes.copiedToHeap")).as("bytes that found no room").isPositive();
+      assertThat(counters.get("bytes.copiedToHeap") + counters.get("bytes.overflowed"))
+          .as("bytes that found no room")
+          .isPositive();
       assertThat(counters)
           .containsEntry("pool.bytes", 2 * POOL_BYTES)
           .containsEntry("unexpectedErrors", 0L);

@@ -1,7 +1,7 @@
 package io.rdmashuffle.it.operator;
 
-import io.rdmashuffle.protocol.Version;
 import io.rdmashuffle.testing.Project;
+import io.rdmashuffle.util.JarVersion;
 import java.nio.file.Path;
 
 /** The jar that users copy. */
@@ -9,6 +9,6 @@ public final class PluginJar {
   private PluginJar() {}
 
   public static Path path() {
-    return Project.path("plugin/target/rdma-shuffle-" + Version.get() + ".jar");
+    return Project.path("plugin/target/rdma-shuffle-" + JarVersion.get() + ".jar");
   }
 }

@@ -3,7 +3,7 @@ package io.rdmashuffle.it.rdma;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmashuffle.it.jobs.Executors;
-import io.rdmashuffle.transport.spi.Log;
+import io.rdmashuffle.util.Log;
 import java.util.Map;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;

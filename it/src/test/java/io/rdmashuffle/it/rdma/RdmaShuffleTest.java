@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmashuffle.it.harness.TestCluster;
 import io.rdmashuffle.it.jobs.Executors;
-import io.rdmashuffle.protocol.Version;
 import io.rdmashuffle.testing.Guest;
 import io.rdmashuffle.testing.Poll;
 import io.rdmashuffle.testing.RequiresRdma;
 import io.rdmashuffle.testing.Tags;
+import io.rdmashuffle.util.JarVersion;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -204,7 +204,7 @@ class RdmaShuffleTest {
           .singleElement()
           .asString()
           .contains(
-              Version.get(),
+              JarVersion.get(),
               guest.devices().get(0),
               guest.address().getHostAddress(),
               "pin budget 3 MiB");

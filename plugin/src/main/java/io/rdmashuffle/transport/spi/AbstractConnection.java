@@ -9,6 +9,8 @@ import io.rdmashuffle.transport.Region;
 import io.rdmashuffle.transport.RemoteRegion;
 import io.rdmashuffle.transport.TransportException;
 import io.rdmashuffle.transport.TransportException.Reason;
+import io.rdmashuffle.util.Log;
+import io.rdmashuffle.util.Scheduler;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;

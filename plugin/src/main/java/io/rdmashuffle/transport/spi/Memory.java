@@ -1,8 +1,8 @@
 package io.rdmashuffle.transport.spi;
 
+import io.rdmashuffle.util.DirectBuffers;
+import io.rdmashuffle.util.Log;
 import java.io.IOException;
-import java.lang.reflect.Field;
-import java.lang.reflect.Method;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileChannel.MapMode;
@@ -39,11 +39,7 @@ public final class Memory {
   }
 
   public static Memory allocate(int length) throws IOException {
-    try {
-      return new Memory(length, ByteBuffer.allocateDirect(length), true, null, -1);
-    } catch (OutOfMemoryError e) {
-      throw new IOException(e.getMessage() + ". Raise -XX:MaxDirectMemorySize.", e);
-    }
+    return new Memory(length, DirectBuffers.allocate(length), true, null, -1);
   }
 
   public static Memory borrow(ByteBuffer direct) {
@@ -120,7 +116,7 @@ public final class Memory {
   /** Frees at once what this object allocated, mapped or opened. Called once. */
   public void close() {
     if (buffer != null && ownsBuffer && !ABANDONED.contains(this)) {
-      free(buffer);
+      DirectBuffers.free(buffer);
     }
     try {
       if (channel != null) {
@@ -128,33 +124,6 @@ public final class Memory {
       }
     } catch (IOException e) {
       LOG.warn("close", "Cannot close a registered file: " + e);
-    }
-  }
-
-  /** Frees a direct buffer or a mapping now. The garbage collector might never get to it. */
-  public static void free(ByteBuffer direct) {
-    try {
-      Cleaner.INVOKE.invoke(Cleaner.UNSAFE, direct);
-    } catch (ReflectiveOperationException | LinkageError e) {
-      LOG.warn("free", "Native memory is left to the garbage collector: " + e);
-    }
-  }
-
-  /** Java 17 has no supported way to free a buffer. */
-  private static final class Cleaner {
-    static final Object UNSAFE;
-    static final Method INVOKE;
-
-    static {
-      try {
-        Class<?> type = Class.forName("sun.misc.Unsafe");
-        Field instance = type.getDeclaredField("theUnsafe");
-        instance.setAccessible(true);
-        UNSAFE = instance.get(null);
-        INVOKE = type.getMethod("invokeCleaner", ByteBuffer.class);
-      } catch (ReflectiveOperationException e) {
-        throw new LinkageError("sun.misc.Unsafe has no invokeCleaner", e);
-      }
     }
   }
 }

@@ -1,4 +1,4 @@
-/** Internal: what a transport implements, and the parts that transports share. */
+/** Internal: what a transport implements, and the base of its connections. */
 @NullMarked
 package io.rdmashuffle.transport.spi;
 

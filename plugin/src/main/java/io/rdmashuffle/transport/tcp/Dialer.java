@@ -16,9 +16,9 @@ import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /** One attempt to connect, up to the listener's reply. On the loop's thread. */
-final class Dialer implements Wire.User {
+final class Dialer implements PeerSocket.User {
   private final TcpTransport transport;
-  private final Wire wire;
+  private final PeerSocket wire;
   private final InetSocketAddress peer;
   private final ConnectionHandler handler;
   private final CompletableFuture<Connection> result;
@@ -26,7 +26,7 @@ final class Dialer implements Wire.User {
 
   private Dialer(
       TcpTransport transport,
-      Wire wire,
+      PeerSocket wire,
       InetSocketAddress peer,
       ConnectionHandler handler,
       CompletableFuture<Connection> result) {
@@ -45,11 +45,11 @@ final class Dialer implements Wire.User {
       ConnectionHandler handler,
       long deadlineNanos) {
     CompletableFuture<Connection> result = new CompletableFuture<>();
-    Loop loop = transport.nextLoop();
+    SocketLoop loop = transport.nextLoop();
     Runnable attempt =
         () -> {
           try {
-            Wire wire = new Wire(loop, new NioSocketChannel());
+            PeerSocket wire = new PeerSocket(loop, new NioSocketChannel());
             new Dialer(transport, wire, peer, handler, result).start(token, deadlineNanos);
           } catch (ChannelException e) {
             String message = "Cannot open a socket (" + e.getCause() + "). Check ulimit -n.";
@@ -90,7 +90,7 @@ final class Dialer implements Wire.User {
       // The kernel chose the peer's idle port as ours, and the socket met itself.
       wire.end(Reason.REFUSED, "nothing listens there", null);
     } else {
-      wire.add(Piece.of(Handshake.hello(token)));
+      wire.add(OutgoingPiece.of(Handshake.hello(token)));
       wire.flush();
     }
   }

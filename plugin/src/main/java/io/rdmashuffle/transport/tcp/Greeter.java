@@ -3,24 +3,24 @@ package io.rdmashuffle.transport.tcp;
 import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.transport.spi.Handshake;
 import io.rdmashuffle.transport.spi.Handshake.Verdict;
-import io.rdmashuffle.transport.spi.Log;
+import io.rdmashuffle.util.Log;
 import java.nio.ByteBuffer;
 import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /** Reads an accepted socket's hello, and not a byte more, and answers it. On the loop's thread. */
-final class Greeter implements Wire.User {
+final class Greeter implements PeerSocket.User {
   static final long HELLO_NANOS = 5_000_000_000L;
 
   private static final Log LOG = Log.of(Greeter.class);
 
   private final TcpListener listener;
-  private final Admission admission;
-  private final Wire wire;
+  private final SocketLimit admission;
+  private final PeerSocket wire;
   private final ByteBuffer hello = ByteBuffer.allocate(Handshake.HELLO_BYTES);
   private @Nullable Future<?> timer;
 
-  Greeter(TcpListener listener, Wire wire) {
+  Greeter(TcpListener listener, PeerSocket wire) {
     this.listener = listener;
     this.admission = listener.transport.admission;
     this.wire = wire;
@@ -52,7 +52,7 @@ final class Greeter implements Wire.User {
       verdict = Verdict.BUSY;
     }
     boolean accepted = verdict == Verdict.ACCEPTED;
-    wire.add(Piece.of(Handshake.reply(verdict, accepted ? listener.keyIndex : 0)));
+    wire.add(OutgoingPiece.of(Handshake.reply(verdict, accepted ? listener.keyIndex : 0)));
     if (accepted) {
       new TcpConnection(
               listener.transport, wire, listener.handler, false, admission::removeConnection)

@@ -27,12 +27,12 @@ final class Requester {
     boolean sent;
 
     /** For a READ: where its next byte belongs, and how many are to come. */
-    @Nullable Cursor target;
+    @Nullable ChainCursor target;
 
     int bytesLeft;
   }
 
-  private final Consumer<Piece> out;
+  private final Consumer<OutgoingPiece> out;
   private final ToIntFunction<RemoteRegion> keys;
   private final ArrayDeque<Request> unanswered = new ArrayDeque<>();
   private int unansweredCost;
@@ -40,10 +40,10 @@ final class Requester {
   /** The operation that is partly requested, and how far. */
   private @Nullable Operation current;
 
-  private @Nullable Cursor requested;
+  private @Nullable ChainCursor requested;
   private boolean inData;
 
-  Requester(Consumer<Piece> out, ToIntFunction<RemoteRegion> keys) {
+  Requester(Consumer<OutgoingPiece> out, ToIntFunction<RemoteRegion> keys) {
     this.out = out;
     this.keys = keys;
   }
@@ -55,7 +55,7 @@ final class Requester {
       if (operation == null) {
         return;
       }
-      Cursor cursor = requested != null ? requested : new Cursor(operation.ranges());
+      ChainCursor cursor = requested != null ? requested : new ChainCursor(operation.ranges());
       Request request =
           switch (operation.type()) {
             case READ -> read(operation, cursor);
@@ -70,7 +70,7 @@ final class Requester {
     }
   }
 
-  private Request read(Operation operation, Cursor cursor) {
+  private Request read(Operation operation, ChainCursor cursor) {
     Request request = new Request();
     request.target = cursor.copy();
     int most = Math.min(Frames.MAX_RANGES, operation.ranges().size() - cursor.index());
@@ -83,20 +83,20 @@ final class Requester {
     }
     byte[] bytes = Frames.finish(frame.putInt(1, count));
     request.cost = Frames.cost(count);
-    out.accept(Piece.of(bytes, () -> request.sent = true));
+    out.accept(OutgoingPiece.of(bytes, () -> request.sent = true));
     return request;
   }
 
-  private Request write(Operation operation, Cursor cursor) {
+  private Request write(Operation operation, ChainCursor cursor) {
     Request request = new Request();
     request.cost = Frames.cost(1);
     ByteBuffer source =
         cursor.localMemory(Math.min(cursor.leftInRange(), Frames.MAX_PAYLOAD_BYTES));
     ByteBuffer frame = Frames.start(Frames.WRITE, 1, Frames.RANGE_BYTES);
     putRange(frame, operation, cursor, source.limit());
-    out.accept(Piece.of(Frames.finish(frame)));
+    out.accept(OutgoingPiece.of(Frames.finish(frame)));
     out.accept(
-        new Piece(source.limit()) {
+        new OutgoingPiece(source.limit()) {
           @Override
           void copyTo(ByteBuffer buffer, int offset, int count) {
             buffer.put(source.slice(offset, count));
@@ -119,11 +119,11 @@ final class Requester {
     Request request = new Request();
     request.cost = Frames.cost(0);
     byte[] frame = Frames.start(Frames.SEND, message.length, message.length).put(message).array();
-    out.accept(Piece.of(frame, () -> request.sent = true));
+    out.accept(OutgoingPiece.of(frame, () -> request.sent = true));
     return request;
   }
 
-  private void putRange(ByteBuffer frame, Operation operation, Cursor cursor, int length) {
+  private void putRange(ByteBuffer frame, Operation operation, ChainCursor cursor, int length) {
     int key = keys.applyAsInt(operation.ranges().remote(cursor.index()));
     Frames.putRange(frame, key, cursor.remoteAddress(), length);
     cursor.advance(length);
@@ -163,7 +163,7 @@ final class Requester {
     inData = oldest.bytesLeft > 0;
   }
 
-  private Cursor target() {
+  private ChainCursor target() {
     return Objects.requireNonNull(unanswered.element().target);
   }
 

@@ -1,8 +1,8 @@
 package io.rdmashuffle.transport.tcp;
 
-import io.rdmashuffle.transport.spi.Log;
 import io.rdmashuffle.transport.tcp.Frames.Status;
 import io.rdmashuffle.transport.tcp.ServedRegion.RevokedException;
+import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -16,13 +16,13 @@ final class Responder {
   private static final byte[] ZEROES = new byte[4096];
 
   private final RegionTable regions;
-  private final Consumer<Piece> out;
+  private final Consumer<OutgoingPiece> out;
   private final Runnable onRefusal;
   private int unansweredCost;
   private @Nullable IncomingWrite write;
 
   /** After {@code onRefusal} has run, no further request or payload may be passed in. */
-  Responder(RegionTable regions, Consumer<Piece> out, Runnable onRefusal) {
+  Responder(RegionTable regions, Consumer<OutgoingPiece> out, Runnable onRefusal) {
     this.regions = regions;
     this.out = out;
     this.onRefusal = onRefusal;
@@ -41,7 +41,7 @@ final class Responder {
       }
       found[i] = new Range(answer, region, address, length);
     }
-    out.accept(Piece.of(Frames.start(Frames.DATA, bytes, 0).array()));
+    out.accept(OutgoingPiece.of(Frames.start(Frames.DATA, bytes, 0).array()));
     for (Range range : found) {
       out.accept(range);
     }
@@ -103,7 +103,7 @@ final class Responder {
   private record IncomingWrite(Answer answer, ServedRegion region, long next, long end) {}
 
   /** The STATUS frame. It can change until all the data before it is in the socket. */
-  private final class Answer extends Piece {
+  private final class Answer extends OutgoingPiece {
     final int cost;
     Status status = Status.DONE;
     @Nullable IOException fault;
@@ -134,7 +134,7 @@ final class Responder {
   }
 
   /** One range of a READ: its bytes or, once that READ has failed, zeroes. */
-  private static final class Range extends Piece {
+  private static final class Range extends OutgoingPiece {
     private final Answer answer;
     private final ServedRegion region;
     private final long address;

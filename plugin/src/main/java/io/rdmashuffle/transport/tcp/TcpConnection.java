@@ -3,8 +3,8 @@ package io.rdmashuffle.transport.tcp;
 import io.rdmashuffle.transport.ConnectionHandler;
 import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.transport.spi.AbstractConnection;
-import io.rdmashuffle.transport.spi.Scheduler;
 import io.rdmashuffle.transport.tcp.Frames.Status;
+import io.rdmashuffle.util.Scheduler;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * A socket after its handshake, owned by its loop's thread. It never stops reading, so two sides
  * that both write cannot deadlock; the window bounds what piles up.
  */
-final class TcpConnection extends AbstractConnection implements Wire.User, FrameDecoder.Sink {
+final class TcpConnection extends AbstractConnection implements PeerSocket.User, FrameDecoder.Sink {
   private static final long BUSY_CHECK_NANOS = 100_000_000;
 
   /** How long a refused peer has to read the refusal, which closing might discard, and hang up. */
@@ -25,7 +25,7 @@ final class TcpConnection extends AbstractConnection implements Wire.User, Frame
   private static final AtomicInteger LAST_NUMBER = new AtomicInteger();
 
   private final int number = LAST_NUMBER.incrementAndGet() & Integer.MAX_VALUE;
-  private final Wire wire;
+  private final PeerSocket wire;
   private final boolean outgoing;
   private final InetSocketAddress localAddress;
   private final InetSocketAddress peerAddress;
@@ -42,7 +42,7 @@ final class TcpConnection extends AbstractConnection implements Wire.User, Frame
 
   TcpConnection(
       TcpTransport transport,
-      Wire wire,
+      PeerSocket wire,
       ConnectionHandler handler,
       boolean outgoing,
       Runnable onTearDown) {

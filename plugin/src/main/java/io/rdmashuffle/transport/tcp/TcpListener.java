@@ -8,8 +8,8 @@ import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.rdmashuffle.transport.Address;
 import io.rdmashuffle.transport.ConnectionHandler;
 import io.rdmashuffle.transport.Token;
-import io.rdmashuffle.transport.spi.Log;
 import io.rdmashuffle.transport.spi.Transport.Listening;
+import io.rdmashuffle.util.Log;
 import java.nio.channels.ServerSocketChannel;
 import java.util.concurrent.locks.LockSupport;
 
@@ -26,7 +26,7 @@ final class TcpListener implements Listening {
 
   private final ServerSocketChannel socket;
   private final Address address;
-  private final Loop loop;
+  private final SocketLoop loop;
   private final Channel channel;
   private volatile boolean closed;
 
@@ -83,7 +83,7 @@ final class TcpListener implements Listening {
   private final class Arrivals extends ChannelInboundHandlerAdapter {
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
-      Wire wire = new Wire(transport.nextLoop(), (SocketChannel) message);
+      PeerSocket wire = new PeerSocket(transport.nextLoop(), (SocketChannel) message);
       if (!wire.loop.execute(new Greeter(TcpListener.this, wire)::start)) {
         wire.channel.unsafe().closeForcibly();
       }

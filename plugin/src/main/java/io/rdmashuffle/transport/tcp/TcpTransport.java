@@ -13,8 +13,8 @@ import io.rdmashuffle.transport.Token;
 import io.rdmashuffle.transport.TransportOptions;
 import io.rdmashuffle.transport.spi.Link;
 import io.rdmashuffle.transport.spi.Memory;
-import io.rdmashuffle.transport.spi.Threads;
 import io.rdmashuffle.transport.spi.Transport;
+import io.rdmashuffle.util.Threads;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetSocketAddress;
@@ -36,11 +36,11 @@ final class TcpTransport implements Transport {
 
   final TransportOptions options;
   final RegionTable regions = new RegionTable();
-  final Admission admission;
+  final SocketLimit admission;
 
   private final Link link;
   private final EventLoopGroup threads;
-  private final List<Loop> loops = new ArrayList<>();
+  private final List<SocketLoop> loops = new ArrayList<>();
   private final AtomicInteger turn = new AtomicInteger();
   private final Set<TcpListener> listeners = ConcurrentHashMap.newKeySet();
 
@@ -49,7 +49,7 @@ final class TcpTransport implements Transport {
 
   TcpTransport(TransportOptions options) throws IOException {
     this.options = options;
-    admission = new Admission(options.maxAcceptedConnections());
+    admission = new SocketLimit(options.maxAcceptedConnections());
     link = new Link(HostAddresses.toBind(options.tcpBindHost()), 0, "");
     try {
       threads = new NioEventLoopGroup(options.tcpThreads(), new Threads("tcp"));
@@ -58,7 +58,7 @@ final class TcpTransport implements Transport {
     }
     try {
       for (EventExecutor thread : threads) {
-        loops.add(new Loop((EventLoop) thread));
+        loops.add(new SocketLoop((EventLoop) thread));
       }
     } catch (OutOfMemoryError e) {
       threads.shutdownGracefully(0, 0, TimeUnit.SECONDS);
@@ -130,7 +130,7 @@ final class TcpTransport implements Transport {
       disconnected = true;
     }
     List.copyOf(listeners).forEach(TcpListener::close);
-    for (Loop loop : loops) {
+    for (SocketLoop loop : loops) {
       if (loop.thread.inEventLoop()) {
         loop.closeWires();
       } else {
@@ -149,7 +149,7 @@ final class TcpTransport implements Transport {
     }
   }
 
-  Loop nextLoop() {
+  SocketLoop nextLoop() {
     return loops.get(Math.floorMod(turn.getAndIncrement(), loops.size()));
   }
 

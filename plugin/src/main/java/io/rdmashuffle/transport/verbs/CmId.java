@@ -86,7 +86,7 @@ final class CmId implements AutoCloseable {
     if (id.isOpen()) {
       owner = null;
       forget.run();
-      Resources.release(id, each -> RdmaCm.open().destroyCmId(each));
+      NativeResources.release(id, each -> RdmaCm.open().destroyCmId(each));
     }
   }
 }

@@ -11,7 +11,7 @@ import com.ibm.disni.verbs.SVCReqNotify;
 import com.ibm.disni.verbs.impl.NatIbvCQ;
 import com.ibm.disni.verbs.impl.NatIbvCompChannel;
 import io.rdmashuffle.nativehelpers.NativeHelpers;
-import io.rdmashuffle.transport.spi.Log;
+import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Arrays;
@@ -40,7 +40,7 @@ final class CompletionQueue implements AutoCloseable {
 
   private static final IbvWcStatus[] STATUSES = IbvWcStatus.values();
 
-  private final Resources resources = new Resources();
+  private final NativeResources resources = new NativeResources();
   private final RdmaVerbs verbs = RdmaVerbs.open();
   private final IbvWC[] polled = new IbvWC[POLL_BATCH];
   private final Map<Integer, Client> clients = new HashMap<>();
@@ -49,15 +49,15 @@ final class CompletionQueue implements AutoCloseable {
   private final IbvCQ cq;
   private final SVCPollCq pollCall;
   private final SVCReqNotify notifyCall;
-  private final Slots sendSlots;
-  private final Slots receiveSlots;
+  private final CompletionSlots sendSlots;
+  private final CompletionSlots receiveSlots;
   private int lastSerial;
   private boolean armed;
 
   CompletionQueue(IbvContext context, int maxCqe) throws IOException {
     int entries = Math.min(MAX_ENTRIES, maxCqe);
-    sendSlots = new Slots(entries / 4);
-    receiveSlots = new Slots(entries - entries / 4);
+    sendSlots = new CompletionSlots(entries / 4);
+    receiveSlots = new CompletionSlots(entries - entries / 4);
     Arrays.setAll(polled, i -> new IbvWC());
     try {
       channel = resources.add(verbs.createCompChannel(context), verbs::destroyCompChannel);
@@ -82,11 +82,11 @@ final class CompletionQueue implements AutoCloseable {
     return NativeHelpers.completionChannelFd(((NatIbvCompChannel) channel).getObjId());
   }
 
-  Slots sendSlots() {
+  CompletionSlots sendSlots() {
     return sendSlots;
   }
 
-  Slots receiveSlots() {
+  CompletionSlots receiveSlots() {
     return receiveSlots;
   }
 

@@ -7,7 +7,7 @@ import com.ibm.disni.verbs.impl.NatRdmaEventChannel;
 import io.rdmashuffle.nativehelpers.CmEvent;
 import io.rdmashuffle.nativehelpers.NativeHelpers;
 import io.rdmashuffle.transport.TransportException.Reason;
-import io.rdmashuffle.transport.spi.Log;
+import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;

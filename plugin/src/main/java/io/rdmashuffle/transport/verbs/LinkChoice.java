@@ -31,16 +31,16 @@ final class LinkChoice {
 
   private record Candidate(String port, String interfaceName, Link link) {}
 
-  private final Survey survey;
+  private final DeviceInventory survey;
 
   /** On active ports, IPv4 first. */
   private final List<Candidate> candidates = new ArrayList<>();
 
-  LinkChoice(Survey survey) {
+  LinkChoice(DeviceInventory survey) {
     this.survey = survey;
-    for (Survey.Device device : survey.devices()) {
-      for (Survey.Port port : device.ports()) {
-        for (Survey.PortAddress address : port.addresses()) {
+    for (DeviceInventory.Device device : survey.devices()) {
+      for (DeviceInventory.Port port : device.ports()) {
+        for (DeviceInventory.PortAddress address : port.addresses()) {
           if (port.active()) {
             String name = device.name() + ":" + port.number();
             candidates.add(new Candidate(name, address.interfaceName(), address.link()));
@@ -59,7 +59,9 @@ final class LinkChoice {
     }
     if (candidates.isEmpty()) {
       boolean anyActive =
-          survey.devices().stream().flatMap(d -> d.ports().stream()).anyMatch(Survey.Port::active);
+          survey.devices().stream()
+              .flatMap(d -> d.ports().stream())
+              .anyMatch(DeviceInventory.Port::active);
       throw refusal(
           anyActive
               ? "No active RDMA port has an IP address. Give its interface one (IPoIB on InfiniBand)."

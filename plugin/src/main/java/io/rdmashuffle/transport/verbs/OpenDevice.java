@@ -14,8 +14,8 @@ final class OpenDevice implements AutoCloseable {
   /** Less than any use needs, and more than the 64 KiB that older systems allow by default. */
   private static final int LEAST_PINNABLE_BYTES = 256 << 10;
 
-  private final Resources resources = new Resources();
-  private final Survey.Device limits;
+  private final NativeResources resources = new NativeResources();
+  private final DeviceInventory.Device limits;
   private final TransportOptions options;
   private final int maxMessageBytes;
   private final EventChannel channel;
@@ -24,13 +24,17 @@ final class OpenDevice implements AutoCloseable {
   private final CompletionQueue completions;
   private boolean closed;
 
-  OpenDevice(Survey.Device limits, Link link, TransportOptions options, SharedContext.Member member)
+  OpenDevice(
+      DeviceInventory.Device limits,
+      Link link,
+      TransportOptions options,
+      SharedContext.Member member)
       throws IOException {
     this.limits = limits;
     this.options = options;
     maxMessageBytes =
         limits.ports().stream()
-            .mapToInt(Survey.Port::maxMessageBytes)
+            .mapToInt(DeviceInventory.Port::maxMessageBytes)
             .filter(bytes -> bytes > 0)
             .min()
             .orElse(Integer.MAX_VALUE);

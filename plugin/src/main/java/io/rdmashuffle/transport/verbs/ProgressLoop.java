@@ -1,8 +1,8 @@
 package io.rdmashuffle.transport.verbs;
 
 import io.rdmashuffle.nativehelpers.NativeHelpers;
-import io.rdmashuffle.transport.spi.Log;
-import io.rdmashuffle.transport.spi.Threads;
+import io.rdmashuffle.util.Log;
+import io.rdmashuffle.util.Threads;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Queue;

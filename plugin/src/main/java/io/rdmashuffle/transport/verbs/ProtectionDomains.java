@@ -26,7 +26,7 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
  * <em>accepted</em> one holds what peers may reach and the queue pairs that they connected.
  */
 final class ProtectionDomains implements AutoCloseable {
-  private final Resources resources = new Resources();
+  private final NativeResources resources = new NativeResources();
   private final RdmaVerbs verbs = RdmaVerbs.open();
   private final IbvContext context;
   private final IbvPd outgoing;
@@ -137,7 +137,7 @@ final class ProtectionDomains implements AutoCloseable {
       lifecycle.readLock().lock();
       try {
         if (regions.remove(this)
-            && !Resources.release(mr, each -> verbs.deregMr(each).execute().free())) {
+            && !NativeResources.release(mr, each -> verbs.deregMr(each).execute().free())) {
           memory.abandon();
         }
       } finally {

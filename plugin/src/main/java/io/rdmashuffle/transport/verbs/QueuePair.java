@@ -11,7 +11,7 @@ import io.rdmashuffle.nativehelpers.NativeCallException;
 import io.rdmashuffle.nativehelpers.NativeHelpers;
 import io.rdmashuffle.transport.TransportException;
 import io.rdmashuffle.transport.TransportException.Reason;
-import io.rdmashuffle.transport.spi.Log;
+import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.util.List;
 
@@ -25,7 +25,7 @@ final class QueuePair {
   /** Its messages and one keep-alive. */
   private static final int ACCEPTED_QUEUE_DEPTH = MessageBuffers.SENDS + 1;
 
-  private final Resources resources = new Resources();
+  private final NativeResources resources = new NativeResources();
   private final SVCPostRecv[] receives = new SVCPostRecv[MessageBuffers.RECEIVES];
   private final CmId id;
   private final int serial;
@@ -131,7 +131,7 @@ final class QueuePair {
    * write to memory, so nothing is freed, and the caller tries again later.
    */
   boolean destroy() {
-    if (!destroyed && Resources.release(id, this::destroyOn)) {
+    if (!destroyed && NativeResources.release(id, this::destroyOn)) {
       destroyed = true;
       resources.close();
     }

@@ -38,7 +38,7 @@ final class SendQueue implements AutoCloseable {
   private final IbvQP qp;
   private final int serial;
   private final int depth;
-  private final Slots slots;
+  private final CompletionSlots slots;
 
   /** DiSNI fixes a call's opcodes and length, so there is one for each opcode and power of two. */
   private final @Nullable SVCPostSend[] calls =
@@ -50,7 +50,7 @@ final class SendQueue implements AutoCloseable {
   private int outstanding;
   private int unsignalled;
 
-  SendQueue(IbvQP qp, int serial, int depth, Slots slots) {
+  SendQueue(IbvQP qp, int serial, int depth, CompletionSlots slots) {
     this.qp = qp;
     this.serial = serial;
     this.depth = depth;

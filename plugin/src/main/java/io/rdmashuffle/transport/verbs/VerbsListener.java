@@ -12,8 +12,8 @@ import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.transport.spi.Handshake;
 import io.rdmashuffle.transport.spi.Handshake.Verdict;
 import io.rdmashuffle.transport.spi.Link;
-import io.rdmashuffle.transport.spi.Log;
 import io.rdmashuffle.transport.spi.Transport;
+import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.net.BindException;
 

@@ -19,21 +19,21 @@ import java.util.Map;
  * among the ports.
  */
 public final class VerbsProvider implements Provider {
-  private final Patience patience;
+  private final AcceptTimeouts patience;
 
   /** Loads and opens nothing until an endpoint is opened with it. */
   public VerbsProvider() {
-    this(Patience.DEFAULT);
+    this(AcceptTimeouts.DEFAULT);
   }
 
-  VerbsProvider(Patience patience) {
+  VerbsProvider(AcceptTimeouts patience) {
     this.patience = patience;
   }
 
   @Internal
   @Override
   public List<Transport> open(TransportOptions options) throws IOException {
-    Survey survey = Survey.take();
+    DeviceInventory survey = DeviceInventory.take();
     Map<String, List<Link>> linksByDevice = new LinkedHashMap<>();
     for (Link link : survey.choose(options.devices())) {
       linksByDevice.computeIfAbsent(link.device(), unused -> new ArrayList<>()).add(link);

@@ -11,9 +11,9 @@ import io.rdmashuffle.transport.TransportException;
 import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.transport.TransportOptions;
 import io.rdmashuffle.transport.spi.Link;
-import io.rdmashuffle.transport.spi.Log;
 import io.rdmashuffle.transport.spi.Memory;
 import io.rdmashuffle.transport.spi.Transport;
+import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -34,7 +34,7 @@ final class VerbsTransport implements Transport, ProgressLoop.Work, SharedContex
 
   private final List<Link> links;
   private final TransportOptions options;
-  private final Patience patience;
+  private final AcceptTimeouts patience;
   private final ProgressLoop loop;
   private final OpenDevice device;
   private volatile @Nullable String deviceFailure;
@@ -42,7 +42,10 @@ final class VerbsTransport implements Transport, ProgressLoop.Work, SharedContex
   private int accepted;
 
   VerbsTransport(
-      Survey.Device limits, List<Link> links, TransportOptions options, Patience patience)
+      DeviceInventory.Device limits,
+      List<Link> links,
+      TransportOptions options,
+      AcceptTimeouts patience)
       throws IOException {
     this.links = List.copyOf(links);
     this.options = options;
@@ -133,7 +136,7 @@ final class VerbsTransport implements Transport, ProgressLoop.Work, SharedContex
     return options;
   }
 
-  Patience patience() {
+  AcceptTimeouts patience() {
     return patience;
   }
 

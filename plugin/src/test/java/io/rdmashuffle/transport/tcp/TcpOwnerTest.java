@@ -226,10 +226,10 @@ class TcpOwnerTest extends TcpFixture {
     Endpoint client = open(options());
     List<RawPeer> silent = new ArrayList<>();
     long start = System.nanoTime();
-    for (int i = 0; i <= Admission.MAX_STRANGERS; i++) {
+    for (int i = 0; i <= SocketLimit.MAX_STRANGERS; i++) {
       silent.add(closeLater(RawPeer.connect(server.address())));
     }
-    RawPeer last = silent.get(Admission.MAX_STRANGERS);
+    RawPeer last = silent.get(SocketLimit.MAX_STRANGERS);
     last.write(Arrays.copyOf(Handshake.hello(token), Handshake.HELLO_BYTES - 1));
 
     silent.get(0).expectEnd();

@@ -51,9 +51,9 @@ class DiscoveryTest {
     String link = guest.links().get(0);
     guest.run("ip", "address", "add", "192.0.2.77/24", "dev", link);
     try {
-      Survey survey = Survey.take();
-      Survey.Device device = survey.device(guest.devices().get(0));
-      Survey.Port port = device.ports().get(0);
+      DeviceInventory survey = DeviceInventory.take();
+      DeviceInventory.Device device = survey.device(guest.devices().get(0));
+      DeviceInventory.Port port = device.ports().get(0);
       assertThat(port.active() && port.ethernet()).isTrue();
       assertThat(port.mtuBytes()).isEqualTo(4096);
       assertThat(device.maxInitiatorDepth()).isEqualTo(128);
@@ -73,9 +73,10 @@ class DiscoveryTest {
     Guest guest = Guest.here();
     guest.shell("ip link add dark type dummy; rdma link add rxe_dark type rxe netdev dark");
     try {
-      Survey survey = Survey.take();
+      DeviceInventory survey = DeviceInventory.take();
       assertThat(survey.choose(List.of())).extracting(Link::device).isEqualTo(guest.devices());
-      assertThatThrownBy(() -> new Survey(List.of(survey.device("rxe_dark"))).choose(List.of()))
+      assertThatThrownBy(
+              () -> new DeviceInventory(List.of(survey.device("rxe_dark"))).choose(List.of()))
           .hasMessageContainingAll("No RDMA port is active", "rxe_dark:1 (down");
     } finally {
       guest.shell("rdma link delete rxe_dark; ip link delete dark");

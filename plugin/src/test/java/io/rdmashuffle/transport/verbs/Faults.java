@@ -59,7 +59,7 @@ final class Faults {
   private static void failEachSetUpCall(Census before) throws Exception {
     for (int skip = 0; ; skip++) {
       arm(ANY_SET_UP_CALL, skip, 1);
-      try (Pair pair = new Pair(MARKED, MARKED, Patience.DEFAULT)) {
+      try (Pair pair = new Pair(MARKED, MARKED, AcceptTimeouts.DEFAULT)) {
         try {
           pair.assertWorks();
         } catch (IOException | ExecutionException e) {

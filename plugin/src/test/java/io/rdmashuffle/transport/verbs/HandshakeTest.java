@@ -34,7 +34,7 @@ class HandshakeTest {
 
   @Test
   void aHalfOpenConnectionGivesUpItsPlace() throws Exception {
-    try (Pair pair = new Pair(ONLY_ONE, DEFAULTS, new Patience(Duration.ofSeconds(2), WAIT));
+    try (Pair pair = new Pair(ONLY_ONE, DEFAULTS, new AcceptTimeouts(Duration.ofSeconds(2), WAIT));
         RawPeer peer = new RawPeer(pair.address, Handshake.hello(TOKEN))) {
       peer.privateDataOf(CmEvent.Type.CONNECT_RESPONSE);
       peer.privateDataOf(CmEvent.Type.REJECTED);
@@ -45,7 +45,7 @@ class HandshakeTest {
 
   @Test
   void aMessageMayOvertakeTheHandshake() throws Exception {
-    try (Pair pair = new Pair(ONLY_ONE, DEFAULTS, Patience.DEFAULT)) {
+    try (Pair pair = new Pair(ONLY_ONE, DEFAULTS, AcceptTimeouts.DEFAULT)) {
       CompletableFuture<Boolean> sent = new CompletableFuture<>();
       holdOnceAccepted(pair.ownerTransport, sent.orTimeout(WAIT.toSeconds(), TimeUnit.SECONDS));
       await(pair.connect().send(ByteBuffer.wrap(new byte[] {42}), WAIT));

@@ -86,7 +86,7 @@ class LifecycleTest {
   @Test
   void aPortThatGoesDownFailsEvenAnIdleConnection() throws Exception {
     TransportOptions options = addDoomedDevice();
-    try (Pair pair = new Pair(options, options, Patience.DEFAULT)) {
+    try (Pair pair = new Pair(options, options, AcceptTimeouts.DEFAULT)) {
       Connection connection = pair.connect();
       Pair.next(pair.opened);
       try {
@@ -108,7 +108,7 @@ class LifecycleTest {
     new Pair().close();
     Census before = Census.take();
     TransportOptions options = addDoomedDevice();
-    try (Pair pair = new Pair(options, options, Patience.DEFAULT)) {
+    try (Pair pair = new Pair(options, options, AcceptTimeouts.DEFAULT)) {
       Region target = pair.reader.allocate(Pair.BYTES, Access.LOCAL);
       CompletableFuture<Completion> read = pair.connect().read(pair.endlessChain(target), WAIT);
       eventually("the READ is under way", () -> target.buffer().getLong(0) != 0);

@@ -15,8 +15,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class LinkChoiceTest {
-  private static final Survey HOST =
-      new Survey(
+  private static final DeviceInventory HOST =
+      new DeviceInventory(
           List.of(
               device(
                   "mlx5_0",
@@ -24,23 +24,23 @@ class LinkChoiceTest {
                   port(2, true, "eth1 2001:db8:2::1/64")),
               device("mlx5_1", port(1, false, "eth2 10.3.0.1/16"))));
 
-  private static Survey.Device device(String name, Survey.Port... ports) {
-    return new Survey.Device(name, 1, 1, 1, 1, 1, List.of(ports));
+  private static DeviceInventory.Device device(String name, DeviceInventory.Port... ports) {
+    return new DeviceInventory.Device(name, 1, 1, 1, 1, 1, List.of(ports));
   }
 
   /** Every link is said to be mlx5_0's; only the down port's is not. */
-  private static Survey.Port port(int number, boolean active, String... addresses) {
-    List<Survey.PortAddress> parsed = new ArrayList<>();
+  private static DeviceInventory.Port port(int number, boolean active, String... addresses) {
+    List<DeviceInventory.PortAddress> parsed = new ArrayList<>();
     for (String address : addresses) {
       String[] words = address.split("[ /]");
       InetAddress ip = new InetSocketAddress(words[1], 0).getAddress();
       Link link = new Link(ip, Integer.parseInt(words[2]), active ? "mlx5_0" : "mlx5_1");
-      parsed.add(new Survey.PortAddress(words[0], link));
+      parsed.add(new DeviceInventory.PortAddress(words[0], link));
     }
-    return new Survey.Port(number, active, 1024, true, 1 << 30, parsed);
+    return new DeviceInventory.Port(number, active, 1024, true, 1 << 30, parsed);
   }
 
-  private static String choose(Survey host, String entries) throws IOException {
+  private static String choose(DeviceInventory host, String entries) throws IOException {
     return host.choose(List.of(entries.split(" "))).stream()
         .map(link -> link.ip().getHostAddress().replace(":0:0:0:0:", "::"))
         .collect(Collectors.joining(" "));
@@ -89,16 +89,17 @@ class LinkChoiceTest {
 
   @Test
   void fourRailsAtMostAndEveryPortBeforeAVlan() throws IOException {
-    Survey.Port vlans =
+    DeviceInventory.Port vlans =
         port(1, true, "a 10.0.0.1/24", "b 10.0.1.1/24", "c 10.0.2.1/24", "d 10.0.3.1/24");
-    Survey host = new Survey(List.of(device("mlx5_0", vlans, port(2, true, "e 10.0.4.1/24"))));
+    DeviceInventory host =
+        new DeviceInventory(List.of(device("mlx5_0", vlans, port(2, true, "e 10.0.4.1/24"))));
     assertThat(choose(host, "")).isEqualTo("10.0.0.1 10.0.4.1 10.0.1.1 10.0.2.1");
   }
 
   @ParameterizedTest
   @CsvSource({"false, No RDMA port is active", "true, No active RDMA port has an IP address"})
   void tellsADownPortFromOneWithNoAddress(boolean active, String cause) {
-    Survey host = new Survey(List.of(device("mlx5_0", port(1, active))));
+    DeviceInventory host = new DeviceInventory(List.of(device("mlx5_0", port(1, active))));
     assertThatThrownBy(() -> choose(host, "")).hasMessageContaining(cause);
   }
 }

@@ -17,8 +17,8 @@ import io.rdmashuffle.transport.Region;
 import io.rdmashuffle.transport.RemoteRegion;
 import io.rdmashuffle.transport.TransportFixture;
 import io.rdmashuffle.transport.TransportOptions;
-import io.rdmashuffle.transport.spi.Log;
 import io.rdmashuffle.transport.spi.Transport;
+import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
@@ -37,17 +37,18 @@ final class Pair extends TransportFixture.Events implements AutoCloseable {
   final RemoteRegion source;
   VerbsTransport ownerTransport;
   VerbsTransport readerTransport;
-  private final Resources resources = new Resources();
+  private final NativeResources resources = new NativeResources();
   private final long bugsBefore = Log.bugs();
 
   Pair() throws IOException {
-    this(TransportOptions.defaults(), TransportOptions.defaults(), Patience.DEFAULT);
+    this(TransportOptions.defaults(), TransportOptions.defaults(), AcceptTimeouts.DEFAULT);
   }
 
-  Pair(TransportOptions ofOwner, TransportOptions ofReader, Patience patience) throws IOException {
+  Pair(TransportOptions ofOwner, TransportOptions ofReader, AcceptTimeouts patience)
+      throws IOException {
     try {
       owner = open(ofOwner, patience, transport -> ownerTransport = transport);
-      reader = open(ofReader, Patience.DEFAULT, transport -> readerTransport = transport);
+      reader = open(ofReader, AcceptTimeouts.DEFAULT, transport -> readerTransport = transport);
       address = owner.listen(TOKEN, this).addresses().get(0);
       source = patterned(owner, BYTES).remote();
     } catch (IOException e) {
@@ -56,7 +57,8 @@ final class Pair extends TransportFixture.Events implements AutoCloseable {
     }
   }
 
-  private Endpoint open(TransportOptions options, Patience patience, Consumer<VerbsTransport> first)
+  private Endpoint open(
+      TransportOptions options, AcceptTimeouts patience, Consumer<VerbsTransport> first)
       throws IOException {
     Provider watched =
         given -> {

@@ -56,7 +56,9 @@ class QueuePairTest {
   void bothSidesTakeTheLowerReadDepth(int ofOwner, int ofReader) throws Exception {
     try (Pair pair =
         new Pair(
-            DEFAULTS.withReadDepth(ofOwner), DEFAULTS.withReadDepth(ofReader), Patience.DEFAULT)) {
+            DEFAULTS.withReadDepth(ofOwner),
+            DEFAULTS.withReadDepth(ofReader),
+            AcceptTimeouts.DEFAULT)) {
       Connection connection = pair.connect();
       assertThat(attributes(connection)[0]).isEqualTo(16);
       assertThat(attributes(Pair.next(pair.opened))[1]).isEqualTo(16);
@@ -69,7 +71,7 @@ class QueuePairTest {
   @ParameterizedTest
   @ValueSource(ints = {1, 7, 16384})
   void chainsFitAnyQueueDepth(int depth) throws Exception {
-    try (Pair pair = new Pair(DEFAULTS, DEFAULTS.withQueueDepth(depth), Patience.DEFAULT)) {
+    try (Pair pair = new Pair(DEFAULTS, DEFAULTS.withQueueDepth(depth), AcceptTimeouts.DEFAULT)) {
       // More requests than the completion queue has slots for, at the greatest depth.
       Region target = pair.reader.allocate(8 * (depth > 7 ? 9000 : 101), Access.LOCAL);
       await(pair.connect().read(chainOf(pair.source, target, 8), WAIT));
@@ -80,7 +82,7 @@ class QueuePairTest {
   @Test
   void setsTheTrafficClassAndAShortRnrTimer() throws Exception {
     TransportOptions marked = DEFAULTS.withTrafficClass(104);
-    try (Pair pair = new Pair(marked, marked, Patience.DEFAULT)) {
+    try (Pair pair = new Pair(marked, marked, AcceptTimeouts.DEFAULT)) {
       Connection connection = pair.connect();
       assertThat(attributes(connection)).endsWith(12, 104);
       assertThat(attributes(Pair.next(pair.opened))).endsWith(12, 104);
@@ -157,7 +159,7 @@ class QueuePairTest {
 
   @Test
   void keepAlivesAreNeitherDeliveredNorUse() throws Exception {
-    Patience eager = new Patience(WAIT, Duration.ofMillis(1));
+    AcceptTimeouts eager = new AcceptTimeouts(WAIT, Duration.ofMillis(1));
     try (Pair pair = new Pair(DEFAULTS, DEFAULTS.withIdleTimeout(Duration.ofSeconds(3)), eager)) {
       BlockingQueue<Object> heard = new LinkedBlockingQueue<>();
       ConnectionHandler handler =

@@ -25,7 +25,7 @@ import io.rdmashuffle.transport.RemoteRegion;
 import io.rdmashuffle.transport.TransportException;
 import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.transport.TransportOptions;
-import io.rdmashuffle.transport.spi.Log;
+import io.rdmashuffle.util.Log;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.HexFormat;
@@ -84,7 +84,7 @@ class TwoLinksTest {
 
   @BeforeEach
   void connect() throws Exception {
-    Patience eager = new Patience(WAIT, Duration.ofSeconds(1));
+    AcceptTimeouts eager = new AcceptTimeouts(WAIT, Duration.ofSeconds(1));
     reader = Endpoint.open(TransportOptions.defaults(), new VerbsProvider(eager));
     target = reader.allocate(BYTES, Access.LOCAL);
     List<Address> addresses =
@@ -189,7 +189,7 @@ class TwoLinksTest {
     }
     reader.close();
     // The kernel calls a link running up to a second after it is set up.
-    eventually("both links run", () -> Survey.take().choose(List.of()).size() == 2);
+    eventually("both links run", () -> DeviceInventory.take().choose(List.of()).size() == 2);
     connect();
     assertStriped();
   }

@@ -20,7 +20,7 @@ class VerbsContractTest extends TransportContract {
 
   @BeforeAll
   static void findAddress() throws IOException {
-    ipv4 = Survey.take().choose(List.of("0.0.0.0/0")).get(0).ip();
+    ipv4 = DeviceInventory.take().choose(List.of("0.0.0.0/0")).get(0).ip();
   }
 
   @Override

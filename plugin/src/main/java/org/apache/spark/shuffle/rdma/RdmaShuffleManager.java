@@ -1,6 +1,7 @@
 package org.apache.spark.shuffle.rdma;
 
 import io.rdmashuffle.transport.Internal;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import org.apache.spark.ShuffleDependency;
@@ -12,8 +13,18 @@ import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
+import org.apache.spark.shuffle.rdma.compat.SparkInternals;
 import org.apache.spark.shuffle.rdma.monitor.Monitor;
+import org.apache.spark.shuffle.rdma.read.CountingReporter;
+import org.apache.spark.shuffle.rdma.read.RdmaShuffleReader;
+import org.apache.spark.shuffle.rdma.read.ReadRange;
+import org.apache.spark.shuffle.rdma.runtime.BackgroundStart;
+import org.apache.spark.shuffle.rdma.runtime.ExecutorRuntime;
+import org.apache.spark.shuffle.rdma.runtime.RuntimeObserver;
 import org.apache.spark.shuffle.rdma.settings.Settings;
+import org.apache.spark.shuffle.rdma.settings.UnknownKeys;
+import org.apache.spark.shuffle.rdma.write.PublishingWriter;
+import org.apache.spark.shuffle.rdma.write.WriterChoice;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RdmaShuffleManager extends SortShuffleManager {
   /** Null when the plugin is switched off. */
-  private final @Nullable Launcher launcher;
+  private final @Nullable BackgroundStart start;
 
   private final @Nullable Monitor monitor;
   private final WriterChoice writerChoice;
@@ -35,14 +46,39 @@ public final class RdmaShuffleManager extends SortShuffleManager {
     boolean enabled = Settings.ENABLED.in(conf);
     if (enabled) {
       Settings.validate(conf);
+      if (isDriver) {
+        UnknownKeys.warn(conf);
+      }
     }
     writerChoice = new WriterChoice(conf, enabled);
-    launcher = enabled ? new Launcher(conf, isDriver, this) : null;
-    if (launcher != null && !isDriver) {
+    start =
+        enabled
+            ? new BackgroundStart(
+                conf, isDriver, this::shuffleBlockResolver, RdmaShuffleManager::missingInternals)
+            : null;
+    if (start != null && !isDriver) {
       // Off the first task's path, and in time for outputs that migrate here before any task.
-      launcher.startInBackground();
+      start.startInBackground();
     }
-    monitor = launcher == null ? null : Monitor.start(conf, isDriver, this, new Observer(launcher));
+    monitor =
+        start == null
+            ? null
+            : Monitor.start(
+                conf,
+                Settings.REPORT_INTERVAL.in(conf),
+                isDriver,
+                this,
+                new RuntimeObserver(start));
+  }
+
+  private static List<String> missingInternals() {
+    return SparkInternals.differences(
+        RdmaShuffleManager.class,
+        List.of(
+            ExecutorRuntime.class,
+            RdmaShuffleReader.class,
+            CountingReporter.class,
+            PublishingWriter.class));
   }
 
   /**
@@ -50,8 +86,8 @@ public final class RdmaShuffleManager extends SortShuffleManager {
    * no task runs, and when the plugin is switched off. Thread-safe.
    */
   public Map<String, Long> counters() {
-    ExecutorShuffle shuffle = launcher == null ? null : launcher.awaitIfStarting();
-    return shuffle == null ? new TreeMap<>() : shuffle.counters();
+    ExecutorRuntime runtime = start == null ? null : start.awaitIfStarting();
+    return runtime == null ? new TreeMap<>() : runtime.counters();
   }
 
   @Internal
@@ -66,10 +102,10 @@ public final class RdmaShuffleManager extends SortShuffleManager {
   public <K, V> ShuffleWriter<K, V> getWriter(
       ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
     ShuffleWriter<K, V> writer = super.getWriter(handle, mapId, context, metrics);
-    ExecutorShuffle shuffle = launcher == null ? null : launcher.await();
-    return shuffle == null
+    ExecutorRuntime runtime = start == null ? null : start.await();
+    return runtime == null
         ? writer
-        : new PublishingWriter<>(writer, () -> shuffle.committed(handle, mapId, context));
+        : new PublishingWriter<>(writer, () -> runtime.committed(handle, mapId, context));
   }
 
   @Internal
@@ -82,15 +118,15 @@ public final class RdmaShuffleManager extends SortShuffleManager {
       int endPartition,
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
-    ExecutorShuffle shuffle = launcher == null ? null : launcher.await();
+    ExecutorRuntime runtime = start == null ? null : start.await();
     ShuffleReadMetricsReporter reporter = metrics;
-    if (shuffle != null) {
+    if (runtime != null) {
       ShuffleDependency<?, ?, ?> dependency = ((BaseShuffleHandle<?, ?, ?>) handle).dependency();
-      if (shuffle.canRead(dependency)) {
+      if (runtime.canRead(dependency)) {
         ReadRange range = new ReadRange(startMapIndex, endMapIndex, startPartition, endPartition);
-        return new RdmaShuffleReader<>(shuffle, dependency, range, context, metrics);
+        return new RdmaShuffleReader<>(runtime.readServices(), dependency, range, context, metrics);
       }
-      reporter = shuffle.countingUnsupported(metrics);
+      reporter = CountingReporter.ofUnsupported(metrics, runtime.readServices().counters());
     }
     return super.getReader(
         handle, startMapIndex, endMapIndex, startPartition, endPartition, context, reporter);
@@ -102,9 +138,9 @@ public final class RdmaShuffleManager extends SortShuffleManager {
     try {
       return super.unregisterShuffle(shuffleId);
     } finally {
-      ExecutorShuffle shuffle = launcher == null ? null : launcher.ifStarted();
-      if (shuffle != null) {
-        shuffle.removed(shuffleId);
+      ExecutorRuntime runtime = start == null ? null : start.ifStarted();
+      if (runtime != null) {
+        runtime.removed(shuffleId);
       }
     }
   }
@@ -116,8 +152,8 @@ public final class RdmaShuffleManager extends SortShuffleManager {
       if (monitor != null) {
         monitor.stop();
       }
-      if (launcher != null) {
-        launcher.stop();
+      if (start != null) {
+        start.stop();
       }
     } finally {
       super.stop();

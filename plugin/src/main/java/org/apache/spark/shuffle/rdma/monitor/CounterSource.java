@@ -37,7 +37,7 @@ final class CounterSource implements Source {
   void offer(Set<String> names) {
     synchronized (offered) {
       for (String name : names) {
-        if (offered.size() < Report.MAX_COUNTERS && offered.add(name)) {
+        if (offered.size() < ExecutorReport.MAX_COUNTERS && offered.add(name)) {
           registry.register(name, (Gauge<Long>) () -> valueOf(name));
         }
       }

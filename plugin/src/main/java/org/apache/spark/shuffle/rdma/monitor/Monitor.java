@@ -1,11 +1,11 @@
 package org.apache.spark.shuffle.rdma.monitor;
 
-import io.rdmashuffle.transport.spi.Log;
-import io.rdmashuffle.transport.spi.Threads;
+import io.rdmashuffle.util.Log;
+import io.rdmashuffle.util.Threads;
+import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.apache.spark.SparkConf;
-import org.apache.spark.shuffle.rdma.settings.UnknownKeys;
 
 /**
  * Runs one JVM's monitoring on a thread of its own, so that neither a fault in it nor a difference
@@ -25,20 +25,24 @@ public final class Monitor {
   private final CountDownLatch stopping = new CountDownLatch(1);
   private final CountDownLatch ended = new CountDownLatch(1);
 
-  private Monitor() {}
+  final long intervalMillis;
+
+  private Monitor(Duration interval) {
+    intervalMillis = interval.toMillis();
+  }
 
   /** Never throws. The manager tells this application's SparkContext from any other. */
-  public static Monitor start(SparkConf conf, boolean isDriver, Object manager, Observed observed) {
-    Monitor monitor = new Monitor();
-    if (isDriver) {
-      attempt(
-          "check of setting names",
-          () -> UnknownKeys.warnings(conf).forEach(warning -> LOG.warn(warning, warning)));
-    }
+  public static Monitor start(
+      SparkConf conf,
+      Duration interval,
+      boolean isDriver,
+      Object manager,
+      ObservedExecutor observed) {
+    Monitor monitor = new Monitor(interval);
     Part work =
         isDriver
-            ? () -> DriverSide.attach(monitor, manager, observed)
-            : () -> new Reporter(monitor, conf, observed).run();
+            ? () -> DriverMonitor.attach(monitor, manager, observed)
+            : () -> new ExecutorMonitor(monitor, conf, observed).run();
     attempt("monitoring", () -> new Threads("monitor").newThread(() -> monitor.run(work)).start());
     return monitor;
   }

@@ -1,5 +1,6 @@
 package org.apache.spark.shuffle.rdma.monitor;
 
+import io.rdmashuffle.util.Counter;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -27,14 +28,15 @@ public record RdmaShuffleSummary(
    */
   public record FailingPeer(String seenBy, String peer, String reason) {}
 
-  static RdmaShuffleSummary of(Figures totals, List<Board.Row> rows, boolean complete) {
+  static RdmaShuffleSummary of(
+      CounterView totals, List<ExecutorReports.Row> rows, boolean complete) {
     Map<String, Long> bytes = new TreeMap<>();
     for (String name : List.of("direct", "staged", "fallback", "local", "verbs", "tcp")) {
       bytes.put(name, totals.get("bytes." + name));
     }
     List<FailingPeer> failing =
         rows.stream()
-            .map(Board.Row::report)
+            .map(ExecutorReports.Row::report)
             .<FailingPeer>mapMulti(
                 (report, found) -> {
                   String id = report.executorId();
@@ -52,22 +54,22 @@ public record RdmaShuffleSummary(
   }
 
   /** The same for the driver's log. */
-  static String line(Figures totals, boolean complete) {
+  static String line(CounterView totals, boolean complete) {
     String caveat = complete ? "" : " An executor's last report is missing, so counts may be low.";
     if (totals.remoteBytes() == 0 && totals.fallbacks().isEmpty()) {
       return "RDMA Shuffle summary: no remote shuffle bytes; local %s.%s"
-          .formatted(totals.size("bytes.local"), caveat);
+          .formatted(totals.size(Counter.BYTES_LOCAL), caveat);
     }
     return ("RDMA Shuffle summary: %s of %s remote went by RDMA; direct %s, staged %s, fallback %s,"
             + " local %s; over tcp %s; fallback blocks by cause: %s.%s")
         .formatted(
             totals.rdmaShare(),
-            Figures.size(totals.remoteBytes()),
-            totals.size("bytes.direct"),
-            totals.size("bytes.staged"),
-            totals.size("bytes.fallback"),
-            totals.size("bytes.local"),
-            totals.size("bytes.tcp"),
+            CounterView.size(totals.remoteBytes()),
+            totals.size(Counter.BYTES_DIRECT),
+            totals.size(Counter.BYTES_STAGED),
+            totals.size(Counter.BYTES_FALLBACK),
+            totals.size(Counter.BYTES_LOCAL),
+            totals.size(Counter.BYTES_TCP),
             totals.fallbackText(),
             caveat);
   }

@@ -2,6 +2,7 @@ package org.apache.spark.shuffle.rdma.monitor;
 
 import static org.apache.commons.text.StringEscapeUtils.escapeHtml4;
 
+import io.rdmashuffle.util.Counter;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -16,9 +17,9 @@ final class TabContent {
 
   private TabContent() {}
 
-  static String html(Map<String, Long> totals, List<Board.Row> rows) {
+  static String html(Map<String, Long> totals, List<ExecutorReports.Row> rows) {
     TabContent page = new TabContent();
-    page.overview(new Figures(totals));
+    page.overview(new CounterView(totals));
     page.problems(rows);
     page.traffic(rows);
     page.resources(rows);
@@ -26,19 +27,19 @@ final class TabContent {
     return page.html.toString();
   }
 
-  private void overview(Figures totals) {
+  private void overview(CounterView totals) {
     html.append("<ul class=\"list-unstyled\">");
     fact(
         "By RDMA:",
         totals.remoteBytes() == 0
             ? "no remote shuffle bytes yet"
-            : totals.rdmaShare() + " of " + Figures.size(totals.remoteBytes()) + " remote");
+            : totals.rdmaShare() + " of " + CounterView.size(totals.remoteBytes()) + " remote");
     fact("Fallback blocks by cause:", totals.fallbackText());
     fact("Pinned:", pinned(totals));
     html.append("</ul>");
   }
 
-  private void problems(List<Board.Row> rows) {
+  private void problems(List<ExecutorReports.Row> rows) {
     table(
         "Executors without a transport",
         List.of("Executor", "Host", "Reason"),
@@ -47,7 +48,7 @@ final class TabContent {
             .map(row -> List.of(name(row), row.report().host(), row.report().problem())));
   }
 
-  private void traffic(List<Board.Row> rows) {
+  private void traffic(List<ExecutorReports.Row> rows) {
     List<String> heads =
         List.of(
             "Executor",
@@ -63,8 +64,8 @@ final class TabContent {
     table("Read, in bytes / blocks", heads, rows.stream().map(TabContent::trafficOf));
   }
 
-  private static List<String> trafficOf(Board.Row row) {
-    Figures figures = new Figures(row.report().counters());
+  private static List<String> trafficOf(ExecutorReports.Row row) {
+    CounterView figures = new CounterView(row.report().counters());
     List<String> cells =
         new ArrayList<>(List.of(name(row), row.report().host(), figures.rdmaShare()));
     for (String way : List.of("direct", "staged", "fallback", "local", "verbs", "tcp")) {
@@ -74,7 +75,7 @@ final class TabContent {
     return cells;
   }
 
-  private void resources(List<Board.Row> rows) {
+  private void resources(List<ExecutorReports.Row> rows) {
     List<String> heads =
         List.of(
             "Executor",
@@ -86,32 +87,37 @@ final class TabContent {
             "READs",
             "Retries",
             "READ latency p50 / p99");
-    table("Resources", heads, rows.stream().filter(Board.Row::isLive).map(TabContent::resourcesOf));
+    table(
+        "Resources",
+        heads,
+        rows.stream().filter(ExecutorReports.Row::isLive).map(TabContent::resourcesOf));
   }
 
-  private static List<String> resourcesOf(Board.Row row) {
-    Figures figures = new Figures(row.report().counters());
+  private static List<String> resourcesOf(ExecutorReports.Row row) {
+    CounterView figures = new CounterView(row.report().counters());
     return List.of(
         name(row),
         pinned(figures),
-        String.valueOf(figures.get("evictions")),
-        figures.size("pool.usedBytes") + " of " + figures.size("pool.bytes"),
-        String.valueOf(figures.get("pool.waits")),
-        figures.get("connections.outgoing") + " / " + figures.get("connections.accepted"),
-        String.valueOf(figures.get("reads")),
-        String.valueOf(figures.get("retries")),
-        figures.get("readLatency.p50Micros")
+        String.valueOf(figures.get(Counter.EVICTIONS)),
+        figures.size(Counter.POOL_USED_BYTES) + " of " + figures.size(Counter.POOL_BYTES),
+        String.valueOf(figures.get(Counter.POOL_WAITS)),
+        figures.get(Counter.CONNECTIONS_OUTGOING)
             + " / "
-            + figures.get("readLatency.p99Micros")
+            + figures.get(Counter.CONNECTIONS_ACCEPTED),
+        String.valueOf(figures.get(Counter.READS)),
+        String.valueOf(figures.get(Counter.RETRIES)),
+        figures.get(Counter.READ_LATENCY_P50)
+            + " / "
+            + figures.get(Counter.READ_LATENCY_P99)
             + " µs");
   }
 
-  private void peers(List<Board.Row> rows) {
+  private void peers(List<ExecutorReports.Row> rows) {
     List<List<String>> lines = new ArrayList<>();
     long known = 0;
-    for (Board.Row row : rows) {
+    for (ExecutorReports.Row row : rows) {
       known += row.report().peerCount();
-      for (Report.Peer peer : row.report().peers()) {
+      for (ExecutorReport.Peer peer : row.report().peers()) {
         String transport = peer.transport().isEmpty() ? "not connected" : peer.transport();
         lines.add(List.of(name(row), peer.name(), transport, peer.qpNums(), peer.problem()));
       }
@@ -125,14 +131,14 @@ final class TabContent {
   }
 
   /** On tcp alone the budget is a petabyte, which stands for none. */
-  private static String pinned(Figures figures) {
-    long budget = figures.get("pinned.budget");
+  private static String pinned(CounterView figures) {
+    long budget = figures.get(Counter.PINNED_BUDGET);
     return budget >= 1L << 50
         ? "nothing (tcp)"
-        : figures.size("pinned.bytes") + " of " + Figures.size(budget);
+        : figures.size(Counter.PINNED_BYTES) + " of " + CounterView.size(budget);
   }
 
-  private static String name(Board.Row row) {
+  private static String name(ExecutorReports.Row row) {
     return row.report().executorId() + (row.isLive() ? "" : " (ended)");
   }
 

@@ -1,11 +1,11 @@
 package org.apache.spark.shuffle.rdma.settings;
 
-import static org.apache.spark.shuffle.rdma.settings.Types.BOOLEAN;
-import static org.apache.spark.shuffle.rdma.settings.Types.HOST;
-import static org.apache.spark.shuffle.rdma.settings.Types.TIME;
-import static org.apache.spark.shuffle.rdma.settings.Types.number;
-import static org.apache.spark.shuffle.rdma.settings.Types.orAuto;
-import static org.apache.spark.shuffle.rdma.settings.Types.size;
+import static org.apache.spark.shuffle.rdma.settings.ValueTypes.BOOLEAN;
+import static org.apache.spark.shuffle.rdma.settings.ValueTypes.HOST;
+import static org.apache.spark.shuffle.rdma.settings.ValueTypes.TIME;
+import static org.apache.spark.shuffle.rdma.settings.ValueTypes.number;
+import static org.apache.spark.shuffle.rdma.settings.ValueTypes.orAuto;
+import static org.apache.spark.shuffle.rdma.settings.ValueTypes.size;
 
 import io.rdmashuffle.transport.Kind;
 import java.time.Duration;
@@ -32,7 +32,7 @@ public final class Settings {
       declare(
           "transports",
           "verbs",
-          Types.KINDS,
+          ValueTypes.KINDS,
           "In order of preference. Two executors use the first that both have. `tcp` is not RDMA.");
 
   public static final Setting<Boolean> FALLBACK =
@@ -47,7 +47,7 @@ public final class Settings {
       declare(
           "devices",
           "",
-          Types.NAMES,
+          ValueTypes.NAMES,
           "RDMA devices, interfaces or subnets to use. Empty chooses from the active ports.");
 
   public static final Setting<Integer> PORT =

@@ -20,25 +20,43 @@ public final class ShuffleFormat {
   private final boolean verifies;
   private final boolean oldProtocol;
   private final boolean fastMerge;
+  private final boolean detectsCorruption;
+  private final long decodeAheadBytes;
 
   public ShuffleFormat(SparkConf conf) {
+    SparkSettings spark = new SparkSettings(conf);
     codec =
-        !conf.getBoolean("spark.shuffle.compress", true)
+        !spark.compresses()
             ? NONE
-            : conf.get("spark.io.compression.codec", "lz4")
+            : spark
+                .codec()
                 .toLowerCase(Locale.ROOT)
                 .replaceFirst("^org\\.apache\\.spark\\.io\\.(\\w+)compressioncodec$", "$1");
-    encrypted = conf.getBoolean("spark.io.encryption.enabled", false);
-    hasChecksums = conf.getBoolean("spark.shuffle.checksum.enabled", true);
-    checksumAlgorithm =
-        conf.get("spark.shuffle.checksum.algorithm", "ADLER32").toUpperCase(Locale.ROOT);
+    encrypted = spark.encryptsFiles();
+    hasChecksums = spark.storesChecksums();
+    checksumAlgorithm = spark.checksumAlgorithm().toUpperCase(Locale.ROOT);
     // With that setting Spark fetches a damaged block again, as we do after a mismatch.
-    boolean byDefault =
-        !codec.equals("lz4")
-            || conf.getBoolean("spark.shuffle.detectCorrupt.useExtraMemory", false);
+    boolean byDefault = !codec.equals("lz4") || spark.detectsWithExtraMemory();
     verifies = hasChecksums && Settings.VERIFY_CHECKSUMS.in(conf).orElse(byDefault);
-    fastMerge = conf.getBoolean("spark.shuffle.unsafe.fastMergeEnabled", true);
-    oldProtocol = conf.getBoolean("spark.shuffle.useOldFetchProtocol", false);
+    fastMerge = spark.mergesFast();
+    oldProtocol = spark.usesOldFetchProtocol();
+    detectsCorruption = spark.detectsCorruption();
+    decodeAheadBytes = spark.detectsWithExtraMemory() ? spark.maxBytesInFlight() / 3 : 0;
+  }
+
+  /** Whether a block that does not decode is a fetch failure, and not merely the task's. */
+  public boolean detectsCorruption() {
+    return detectsCorruption;
+  }
+
+  /** How much of a block Spark is set to decode before the task sees any of it. */
+  public long decodeAheadBytes() {
+    return decodeAheadBytes;
+  }
+
+  /** Whether Spark would notice some damage early enough to fetch the block again. */
+  public boolean findsDamageOnOpening() {
+    return decodeAheadBytes > 0 || codec.equals("snappy");
   }
 
   /** Whether blocks laid end to end decode as one stream, if their serializer allows it too. */
@@ -55,8 +73,9 @@ public final class ShuffleFormat {
     return encrypted;
   }
 
-  public boolean hasChecksums() {
-    return hasChecksums;
+  /** Of the kind that Spark stores, or null if it stores none. */
+  public @Nullable Checksum newChecksum() {
+    return hasChecksums ? ShuffleChecksumHelper.getChecksumByAlgorithm(checksumAlgorithm) : null;
   }
 
   public String checksumAlgorithm() {

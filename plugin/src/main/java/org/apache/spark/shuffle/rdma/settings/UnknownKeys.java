@@ -2,6 +2,7 @@ package org.apache.spark.shuffle.rdma.settings;
 
 import static org.apache.spark.shuffle.rdma.settings.Settings.PREFIX;
 
+import io.rdmashuffle.util.Log;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
@@ -57,6 +58,12 @@ public final class UnknownKeys {
   }
 
   private UnknownKeys() {}
+
+  /** Logs the warnings. The driver calls it as the application starts, so it never throws. */
+  public static void warn(SparkConf conf) {
+    Log log = Log.of(UnknownKeys.class);
+    log.guard(() -> warnings(conf).forEach(warning -> log.warn(warning, warning)));
+  }
 
   /** One warning for each such key. None shows a value, which could be a secret. */
   public static List<String> warnings(SparkConf conf) {

@@ -3,7 +3,7 @@ package org.apache.spark.shuffle.rdma.monitor;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
-import io.rdmashuffle.transport.spi.Log;
+import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -15,26 +15,33 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class MonitorPartsTest {
-  private static final Report.Peer HEALTHY = new Report.Peer("executor 1", "verbs", "17, 18", "");
-  private static final Report.Peer FAILING = new Report.Peer("executor 2", "", "", "No route");
+  private static final ExecutorReport.Peer HEALTHY =
+      new ExecutorReport.Peer("executor 1", "verbs", "17, 18", "");
+  private static final ExecutorReport.Peer FAILING =
+      new ExecutorReport.Peer("executor 2", "", "", "No route");
 
-  private final Board board = new Board();
+  private final ExecutorReports board = new ExecutorReports();
 
   @Test
   void aReportDoesNotGrowWithThePeersAndKeepsTheFailingOnes() throws IOException {
     byte[] few = withPeers(100).toBytes();
     byte[] many = withPeers(10_000).toBytes();
     assertThat(many).hasSameSizeAs(few);
-    assertThat(Report.from(many)).isEqualTo(withPeers(10_000));
-    assertThat(Report.from(many).peers()).startsWith(FAILING).hasSize(Report.MAX_PEERS);
+    assertThat(ExecutorReport.from(many)).isEqualTo(withPeers(10_000));
+    assertThat(ExecutorReport.from(many).peers())
+        .startsWith(FAILING)
+        .hasSize(ExecutorReport.MAX_PEERS);
   }
 
   @Test
   void aReportOfAnotherReleaseOrCutShortIsRefused() throws IOException {
     byte[] bytes = withPeers(2).toBytes();
-    assertThatIOException().isThrownBy(() -> Report.from(Arrays.copyOf(bytes, bytes.length - 1)));
+    assertThatIOException()
+        .isThrownBy(() -> ExecutorReport.from(Arrays.copyOf(bytes, bytes.length - 1)));
     bytes[0]++;
-    assertThatIOException().isThrownBy(() -> Report.from(bytes)).withMessageContaining("release");
+    assertThatIOException()
+        .isThrownBy(() -> ExecutorReport.from(bytes))
+        .withMessageContaining("release");
   }
 
   @Test
@@ -51,7 +58,7 @@ class MonitorPartsTest {
     assertThat(board.totals())
         .isEqualTo(
             Map.of("bytes.direct", 10_000L, "pinned.bytes", 14L, "readLatency.p99Micros", 5L));
-    assertThat(board.rows()).hasSize(2 + Board.MAX_REMOVED);
+    assertThat(board.rows()).hasSize(2 + ExecutorReports.MAX_REMOVED);
   }
 
   @Test
@@ -82,16 +89,17 @@ class MonitorPartsTest {
     "0, 9, 0, 0.0%"
   })
   void onlyVerbsCountsAsRdma(long verbs, long tcp, long fallback, String share) {
-    Figures figures =
-        new Figures(Map.of("bytes.verbs", verbs, "bytes.tcp", tcp, "bytes.fallback", fallback));
+    CounterView figures =
+        new CounterView(Map.of("bytes.verbs", verbs, "bytes.tcp", tcp, "bytes.fallback", fallback));
     assertThat(figures.rdmaShare()).isEqualTo(share);
   }
 
   @Test
   void theTabEscapesWhatComesFromOutside() {
     String name = "<i>\"&";
-    List<Report.Peer> peers = List.of(new Report.Peer(name, name, name, name));
-    board.put(new Report(name, name, name, Map.of("fallbacks." + name, 1L), 1, peers, false));
+    List<ExecutorReport.Peer> peers = List.of(new ExecutorReport.Peer(name, name, name, name));
+    board.put(
+        new ExecutorReport(name, name, name, Map.of("fallbacks." + name, 1L), 1, peers, false));
     assertThat(TabContent.html(board.totals(), board.rows()))
         .doesNotContain("<i>")
         .contains("<td>&lt;i&gt;&quot;&amp;</td>");
@@ -100,7 +108,7 @@ class MonitorPartsTest {
   @Test
   void theTabAndTheSummaryExplainAFallback() {
     board.put(withPeers(100));
-    Figures totals = new Figures(board.totals());
+    CounterView totals = new CounterView(board.totals());
     assertThat(TabContent.html(board.totals(), board.rows()))
         .contains("<td>No route</td>", "<td>17, 18</td>", "unreachable 3", "16 of 100");
     assertThat(RdmaShuffleSummary.of(totals, board.rows(), true).failingPeers())
@@ -120,12 +128,12 @@ class MonitorPartsTest {
     assertThat(Log.bugs()).isEqualTo(bugs);
   }
 
-  private static Report report(String id, Map<String, Long> counters, boolean isLast) {
-    return new Report(id, "host", "", counters, 0, List.of(), isLast);
+  private static ExecutorReport report(String id, Map<String, Long> counters, boolean isLast) {
+    return new ExecutorReport(id, "host", "", counters, 0, List.of(), isLast);
   }
 
-  private static Report withPeers(int count) {
-    List<Report.Peer> peers = new ArrayList<>(Collections.nCopies(count - 1, HEALTHY));
+  private static ExecutorReport withPeers(int count) {
+    List<ExecutorReport.Peer> peers = new ArrayList<>(Collections.nCopies(count - 1, HEALTHY));
     peers.add(FAILING);
     Map<String, Long> counters =
         Map.of(
@@ -133,6 +141,6 @@ class MonitorPartsTest {
             "bytes.verbs", 3072L,
             "bytes.fallback", 1024L,
             "fallbacks.unreachable", 3L);
-    return new Report("0", "host", "", counters, count, peers, false);
+    return new ExecutorReport("0", "host", "", counters, count, peers, false);
   }
 }

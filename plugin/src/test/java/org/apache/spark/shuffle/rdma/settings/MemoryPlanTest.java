@@ -3,6 +3,8 @@ package org.apache.spark.shuffle.rdma.settings;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
+import io.rdmashuffle.util.HostLimits;
+import io.rdmashuffle.util.MemlockNeeds;
 import java.io.IOException;
 import org.apache.spark.SparkConf;
 import org.junit.jupiter.api.Test;
@@ -41,13 +43,13 @@ class MemoryPlanTest {
 
   @Test
   void worksOutTheOverheadAsSparkDoes() {
-    assertThat(MemoryPlan.overheadBytes(conf)).isEqualTo(384 * MIB);
+    assertThat(new SparkSettings(conf).overheadBytes()).isEqualTo(384 * MIB);
     conf.set("spark.executor.memory", "20g");
-    assertThat(MemoryPlan.overheadBytes(conf)).isEqualTo(2048 * MIB);
+    assertThat(new SparkSettings(conf).overheadBytes()).isEqualTo(2048 * MIB);
     conf.set("spark.executor.memoryOverheadFactor", "0.25");
-    assertThat(MemoryPlan.overheadBytes(conf)).isEqualTo(5120 * MIB);
+    assertThat(new SparkSettings(conf).overheadBytes()).isEqualTo(5120 * MIB);
     conf.set("spark.executor.memoryOverhead", "700");
-    assertThat(MemoryPlan.overheadBytes(conf)).isEqualTo(700 * MIB);
+    assertThat(new SparkSettings(conf).overheadBytes()).isEqualTo(700 * MIB);
   }
 
   @ParameterizedTest(name = "{0} devices")
@@ -63,7 +65,7 @@ class MemoryPlanTest {
   @ParameterizedTest(name = "{0} devices")
   @ValueSource(ints = {1, 2, 3})
   void theLimitThatItAsksForIsJustEnough(int devices) throws IOException {
-    long least = MemoryPlan.leastMemlockBytes(devices);
+    long least = MemlockNeeds.leastLimit(devices);
     assertThat(MemoryPlan.of(conf, memlock(least), devices).poolBytes()).isEqualTo(4 * MIB);
     assertThatIOException()
         .isThrownBy(() -> MemoryPlan.of(conf, memlock(least - 2048), devices))

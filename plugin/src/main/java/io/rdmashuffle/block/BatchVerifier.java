@@ -1,0 +1,92 @@
+package io.rdmashuffle.block;
+
+import io.rdmashuffle.protocol.Extent;
+import io.rdmashuffle.transport.Kind;
+import io.rdmashuffle.util.Counter;
+import io.rdmashuffle.util.Counters;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.OptionalLong;
+import java.util.function.Supplier;
+import java.util.zip.Checksum;
+import org.jspecify.annotations.Nullable;
+
+/** Compares blocks with Spark's stored checksums, and counts the batches that pass. Thread-safe. */
+public final class BatchVerifier {
+  private final @Nullable Supplier<Checksum> algorithm;
+  private final Counters counters;
+
+  /** With no algorithm, it only counts. */
+  public BatchVerifier(@Nullable Supplier<Checksum> algorithm, Counters counters) {
+    this.algorithm = algorithm;
+    this.counters = counters;
+  }
+
+  /** Returns the first block that differs. The batch is closed unless it is sound. */
+  public @Nullable BlockRef firstMismatchIn(BlockBatch batch) throws IOException {
+    boolean sound = false;
+    try {
+      BlockRef bad = compare(batch);
+      sound = bad == null;
+      return bad;
+    } finally {
+      if (!sound) {
+        batch.close();
+      }
+    }
+  }
+
+  private @Nullable BlockRef compare(BlockBatch batch) throws IOException {
+    Checksum checksum = algorithm == null ? null : algorithm.get();
+    int checked = 0;
+    long offset = 0;
+    for (int i = 0; checksum != null && i < batch.blocks().size(); i++) {
+      Extent extent = batch.extentOf(i);
+      if (extent.hasChecksum()) {
+        checked++;
+        if ((int) sum(checksum, batch, offset, extent.length()) != extent.checksum()) {
+          counters.add(Counter.CHECKSUM_MISMATCHES, 1);
+          return batch.blocks().get(i);
+        }
+      }
+      offset += extent.length();
+    }
+    count(batch, checked);
+    return null;
+  }
+
+  private void count(BlockBatch batch, int checked) {
+    int blocks = batch.blocks().size();
+    counters.add(Counter.BLOCKS_CHECKED, checked);
+    counters.add(Counter.BLOCKS_UNCHECKED, blocks - checked);
+    batch.arrival().path().count(counters, blocks, batch.length());
+    Kind transport = batch.arrival().transport();
+    if (transport != null) {
+      boolean verbs = transport == Kind.VERBS;
+      counters.add(verbs ? Counter.BLOCKS_VERBS : Counter.BLOCKS_TCP, blocks);
+      counters.add(verbs ? Counter.BYTES_VERBS : Counter.BYTES_TCP, batch.length());
+    }
+  }
+
+  /** The checksum of a range of a batch. */
+  public static long sum(Checksum checksum, BlockBatch batch, long offset, long length)
+      throws IOException {
+    BatchBytes bytes = batch.retain();
+    try {
+      OptionalLong running = bytes.runningChecksum();
+      if (running.isPresent()) {
+        return running.getAsLong();
+      }
+      checksum.reset();
+      for (long done = 0; done < length; ) {
+        ByteBuffer view = bytes.viewAt(offset + done);
+        int count = (int) Math.min(view.remaining(), length - done);
+        checksum.update(view.limit(count));
+        done += count;
+      }
+      return checksum.getValue();
+    } finally {
+      batch.release();
+    }
+  }
+}

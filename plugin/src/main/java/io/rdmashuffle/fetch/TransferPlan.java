@@ -1,0 +1,34 @@
+package io.rdmashuffle.fetch;
+
+import io.rdmashuffle.block.BlockPath;
+import io.rdmashuffle.block.BlockRef;
+import io.rdmashuffle.fetch.buffer.TransferTarget;
+import io.rdmashuffle.fetch.locate.LocatedBlock;
+import io.rdmashuffle.fetch.peer.Peer;
+import io.rdmashuffle.protocol.Extent;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+
+/**
+ * Blocks of one peer and one path that move together, many small ones or one large, and whither.
+ */
+record TransferPlan(Peer peer, List<LocatedBlock> blocks, TransferTarget target) {
+  BlockPath path() {
+    return blocks.get(0).listed() == null ? BlockPath.STAGED : BlockPath.DIRECT;
+  }
+
+  List<BlockRef> refs() {
+    return each(LocatedBlock::ref);
+  }
+
+  List<Extent> extents() {
+    return each(LocatedBlock::extent);
+  }
+
+  private <T> List<T> each(Function<LocatedBlock, T> part) {
+    List<T> parts = new ArrayList<>(blocks.size());
+    blocks.forEach(block -> parts.add(part.apply(block)));
+    return parts;
+  }
+}

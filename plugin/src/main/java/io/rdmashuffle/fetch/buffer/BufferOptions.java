@@ -1,0 +1,15 @@
+package io.rdmashuffle.fetch.buffer;
+
+/**
+ * The bounds on the memory that fetched blocks wait in.
+ *
+ * @param poolBytes registered buffers, and so the most bytes in flight for the whole executor
+ * @param taskSlots how many tasks are expected to run at once
+ * @param readAheadBytes the most that one fetch reads ahead of its task
+ * @param maxHeapBytes what all fetches together may copy to the heap when the pool is short
+ * @param maxInMemoryBytes a longer block goes to disk
+ */
+public record BufferOptions(
+    int poolBytes, int taskSlots, long readAheadBytes, long maxHeapBytes, long maxInMemoryBytes) {
+  public static final int MIN_POOL_BYTES = 256 << 10;
+}

@@ -1,0 +1,107 @@
+package io.rdmashuffle.fetch.buffer;
+
+import io.rdmashuffle.block.PeerId;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one fetch holds, and where its next transfer may land.
+ *
+ * <p>A fetch that holds nothing is always given a target, in other memory if the pool has no room.
+ * Any other fetch asks again when one of its own transfers has ended or been freed. So no fetch
+ * waits for a task but its own.
+ */
+public final class FetchAccount {
+  private static final int MIN_TRANSFER_BYTES = 32 << 10;
+
+  /** Larger arrays would be worth a hand-over to a thread that may allocate native memory. */
+  private static final int MAX_HEAP_TRANSFER_BYTES = 32 << 10;
+
+  private final BufferPool pool;
+  private final FairShares.TaskShare task;
+  private int heldTargets;
+  private long heldBytes;
+  private boolean left;
+
+  FetchAccount(BufferPool pool, FairShares.TaskShare task) {
+    this.pool = pool;
+    this.task = task;
+  }
+
+  /**
+   * How many bytes of small blocks to move at once: one transfer decodes while a second arrives.
+   */
+  public long transferBytes() {
+    long half = Math.max(MIN_TRANSFER_BYTES, pool.shares.fetchShareOf(task) / 2);
+    return Math.min(Math.min(half, pool.lentPieceBytes), pool.options.maxInMemoryBytes());
+  }
+
+  /**
+   * A place for these bytes, or null if they must wait. Pass it to {@link #filled} when its READs
+   * have ended, and to {@link #free} in the end.
+   */
+  public @Nullable TransferTarget targetFor(PeerId peer, long bytes, int maxPieceBytes) {
+    assert pool.serial.isCurrent();
+    if (heldTargets > 0 && bytes > pool.options.readAheadBytes() - heldBytes) {
+      return null;
+    }
+    TransferTarget target = choose(peer, bytes, maxPieceBytes);
+    if (target != null) {
+      heldTargets++;
+      heldBytes += bytes;
+    }
+    if (target instanceof LentTarget) {
+      pool.shares.borrowed(task, bytes);
+      pool.shares.awaited(peer, bytes);
+    }
+    return target;
+  }
+
+  private @Nullable TransferTarget choose(PeerId peer, long bytes, int maxPieceBytes) {
+    int transitPieceBytes = Math.min(maxPieceBytes, pool.transitPieceBytes);
+    if (bytes > pool.options.maxInMemoryBytes()) {
+      return new FileTarget(pool, peer, bytes, transitPieceBytes);
+    }
+    long share = pool.shares.fetchShareOf(task);
+    // Two such blocks never fit the share, and the task would wait for each in turn.
+    boolean secondLargeBlock = heldTargets == 1 && bytes > Math.max(share / 2, pool.lentPieceBytes);
+    boolean needed = heldTargets == 0 || secondLargeBlock;
+    boolean mayBorrow =
+        needed
+            ? pool.shares.mayBorrowNow(task, peer, bytes)
+            : heldBytes + bytes <= share && pool.shares.mayBorrowAhead(task, peer, bytes);
+    TransferTarget lent =
+        mayBorrow
+            ? LentTarget.tryTake(pool, peer, bytes, Math.min(maxPieceBytes, pool.lentPieceBytes))
+            : null;
+    if (lent != null || !needed) {
+      return lent;
+    }
+    return bytes <= Math.min(MAX_HEAP_TRANSFER_BYTES, pool.options.maxHeapBytes() - pool.heapBytes)
+        ? new HeapTarget(pool, peer, bytes, transitPieceBytes)
+        : new NativeTarget(pool, peer, bytes, transitPieceBytes);
+  }
+
+  public void filled(TransferTarget target) {
+    if (target instanceof LentTarget) {
+      pool.shares.awaited(target.peer, -target.length);
+    }
+  }
+
+  public void free(TransferTarget target) {
+    assert pool.serial.isCurrent();
+    heldTargets--;
+    heldBytes -= target.length;
+    if (target instanceof LentTarget) {
+      pool.shares.borrowed(task, -target.length);
+    }
+    target.discard();
+  }
+
+  /** Call when no further target is wanted. Those that are held may be freed later. */
+  public void close() {
+    if (!left) {
+      left = true;
+      pool.shares.leave(task);
+    }
+  }
+}

@@ -1,0 +1,212 @@
+package io.rdmashuffle.fetch.locate;
+
+import io.rdmashuffle.block.BlockRef;
+import io.rdmashuffle.block.PeerId;
+import io.rdmashuffle.protocol.DirectoryLayout;
+import io.rdmashuffle.protocol.DirectoryLayout.Head;
+import io.rdmashuffle.protocol.DirectoryLayout.Slot;
+import io.rdmashuffle.protocol.DirectoryLayout.Tile;
+import io.rdmashuffle.protocol.Extent;
+import io.rdmashuffle.transport.RemoteRegion;
+import io.rdmashuffle.util.SerialExecutor;
+import io.rdmashuffle.util.WeightedLruCache;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Locates blocks in peers' directories with one-sided READs, and caches what it read. */
+public final class DirectoryReader {
+  private static final long MAX_CACHED_OUTPUTS = 100_000;
+  private static final long MAX_CACHED_BAND_BYTES = 16 << 20;
+  private static final int MAX_TILES = 4096;
+
+  private record ShuffleKey(PeerId peer, int shuffleId) {}
+
+  /** A band is read after its snapshot, so it has every column of that version. */
+  private record BandKey(ShuffleKey shuffle, long nonce, long version, Tile tile, int band) {}
+
+  /** A listed block, and the band that has its entry. */
+  private record Wanted(
+      BlockRef block,
+      DirectorySnapshot.Output output,
+      BandKey band,
+      CompletableFuture<ByteBuffer> bytes) {}
+
+  private final SerialExecutor serial;
+  private final WeightedLruCache<ShuffleKey, DirectorySnapshot> snapshots =
+      new WeightedLruCache<>(MAX_CACHED_OUTPUTS);
+  private final Map<ShuffleKey, CompletableFuture<DirectorySnapshot>> refreshing = new HashMap<>();
+  private final WeightedLruCache<BandKey, CompletableFuture<ByteBuffer>> bands =
+      new WeightedLruCache<>(MAX_CACHED_BAND_BYTES);
+
+  public DirectoryReader(SerialExecutor serial) {
+    this.serial = serial;
+  }
+
+  /** Finds the blocks that the owner's directory lists. */
+  public CompletableFuture<Located> locate(
+      DirectorySource owner, int shuffleId, List<BlockRef> blocks) {
+    assert serial.isCurrent();
+    ShuffleKey key = new ShuffleKey(owner.id(), shuffleId);
+    DirectorySnapshot cached = usable(snapshots.get(key), owner);
+    boolean complete = cached != null;
+    for (int i = 0; cached != null && complete && i < blocks.size(); i++) {
+      complete = cached.output(blocks.get(i).mapId()) != null;
+    }
+    CompletableFuture<DirectorySnapshot> snapshot =
+        complete ? CompletableFuture.completedFuture(cached) : refresh(key, owner, cached);
+    return snapshot.thenCompose(found -> readEntries(key, owner, found, blocks));
+  }
+
+  public void forget(int shuffleId) {
+    assert serial.isCurrent();
+    snapshots.removeIf(key -> key.shuffleId == shuffleId);
+    bands.removeIf(key -> key.shuffle.shuffleId == shuffleId);
+  }
+
+  private static @Nullable DirectorySnapshot usable(
+      @Nullable DirectorySnapshot snapshot, DirectorySource owner) {
+    return snapshot != null && snapshot.isValidFor(owner) ? snapshot : null;
+  }
+
+  /** One READ if nothing has changed, and one more for each tile otherwise. */
+  private CompletableFuture<DirectorySnapshot> refresh(
+      ShuffleKey key, DirectorySource owner, @Nullable DirectorySnapshot cached) {
+    CompletableFuture<DirectorySnapshot> running = refreshing.get(key);
+    if (running != null) {
+      return running;
+    }
+    DirectoryLayout layout = layoutOf(owner);
+    RemoteRegion root = owner.record().directory();
+    CompletableFuture<DirectorySnapshot> fresh =
+        owner
+            .readDirectory(root, layout.slotOffset(key.shuffleId), layout.slotBytes())
+            .thenCompose(
+                bytes -> {
+                  Slot slot = layout.slotFrom(bytes, key.shuffleId);
+                  long nonce = owner.record().nonce();
+                  if (slot == null) {
+                    snapshots.remove(key);
+                    return CompletableFuture.completedFuture(new DirectorySnapshot(nonce, 0, 0));
+                  }
+                  if (cached != null && !cached.stale && cached.version == slot.version()) {
+                    return CompletableFuture.completedFuture(cached);
+                  }
+                  DirectorySnapshot snapshot =
+                      new DirectorySnapshot(nonce, slot.version(), slot.partitions());
+                  return readHeads(key, owner, snapshot, slot.newest(), MAX_TILES);
+                });
+    refreshing.put(key, fresh);
+    return fresh.whenComplete((snapshot, thrown) -> refreshing.remove(key));
+  }
+
+  private CompletableFuture<DirectorySnapshot> readHeads(
+      ShuffleKey key, DirectorySource owner, DirectorySnapshot snapshot, Tile tile, int tilesLeft) {
+    DirectoryLayout layout = layoutOf(owner);
+    return owner
+        .readDirectory(tile.region(), 0, layout.headBytes(tile.parts()))
+        .thenCompose(
+            bytes -> {
+              Head head = layout.headFrom(bytes, key.shuffleId, snapshot.partitions, tile);
+              snapshot.add(tile, head.parts());
+              Tile previous = head.previous();
+              if (previous != null && tilesLeft > 1) {
+                return readHeads(key, owner, snapshot, previous, tilesLeft - 1);
+              }
+              snapshots.put(key, snapshot, snapshot.size() + 4L);
+              return CompletableFuture.completedFuture(snapshot);
+            });
+  }
+
+  private CompletableFuture<Located> readEntries(
+      ShuffleKey shuffle,
+      DirectorySource owner,
+      DirectorySnapshot snapshot,
+      List<BlockRef> blocks) {
+    List<Wanted> listed = new ArrayList<>(blocks.size());
+    Map<BandKey, CompletableFuture<ByteBuffer>> reads = new LinkedHashMap<>();
+    Wanted last = null;
+    for (BlockRef block : blocks) {
+      DirectorySnapshot.Output output =
+          block.partition() < snapshot.partitions ? snapshot.output(block.mapId()) : null;
+      if (output != null) {
+        int band = block.partition() / DirectoryLayout.bandPartitions(output.tile());
+        if (last != null && last.band.band == band && last.band.tile.equals(output.tile())) {
+          last = new Wanted(block, output, last.band, last.bytes);
+        } else {
+          BandKey key = new BandKey(shuffle, snapshot.nonce, snapshot.version, output.tile(), band);
+          last =
+              new Wanted(
+                  block, output, key, reads.computeIfAbsent(key, unused -> band(owner, key)));
+        }
+        listed.add(last);
+      }
+    }
+    for (CompletableFuture<ByteBuffer> read : reads.values()) {
+      read.whenComplete(
+          (bytes, thrown) -> {
+            if (thrown != null) {
+              snapshot.readFailed(thrown);
+            }
+          });
+    }
+    return CompletableFuture.allOf(reads.values().toArray(new CompletableFuture<?>[0]))
+        .thenApply(done -> resolve(blocks, listed));
+  }
+
+  /** {@code listed} has some of the blocks, in their order, and all their bands have arrived. */
+  private Located resolve(List<BlockRef> blocks, List<Wanted> listed) {
+    Located located = new Located(new ArrayList<>(listed.size()), new ArrayList<>());
+    int next = 0;
+    for (BlockRef block : blocks) {
+      boolean isListed = next < listed.size() && listed.get(next).block.equals(block);
+      LocatedBlock found = isListed ? entryOf(listed.get(next++)) : null;
+      if (found == null) {
+        located.notFound().add(block);
+      } else {
+        located.found().add(found);
+      }
+    }
+    return located;
+  }
+
+  private @Nullable LocatedBlock entryOf(Wanted wanted) {
+    DirectorySnapshot.Output output = wanted.output;
+    Extent extent =
+        DirectoryLayout.extentFrom(
+            wanted.bytes.join(),
+            output.tile(),
+            wanted.band.shuffle.shuffleId,
+            output.column(),
+            wanted.block.partition());
+    // Spark never asks for an empty block, so an empty entry is of an older commit.
+    if (extent != null && extent.length() > 0 && output.covers(extent)) {
+      return new LocatedBlock(wanted.block, extent, output);
+    }
+    output.snapshot().stale = true;
+    bands.remove(wanted.band);
+    return null;
+  }
+
+  private CompletableFuture<ByteBuffer> band(DirectorySource owner, BandKey key) {
+    CompletableFuture<ByteBuffer> cached = bands.get(key);
+    if (cached != null && !cached.isCompletedExceptionally()) {
+      return cached;
+    }
+    DirectoryLayout layout = layoutOf(owner);
+    int length = layout.bandBytes(key.tile, key.band);
+    CompletableFuture<ByteBuffer> bytes =
+        owner.readDirectory(key.tile.region(), layout.bandOffset(key.tile, key.band), length);
+    bands.put(key, bytes, length + 256L);
+    return bytes;
+  }
+
+  private static DirectoryLayout layoutOf(DirectorySource owner) {
+    return new DirectoryLayout(owner.record().directory().keyCount());
+  }
+}

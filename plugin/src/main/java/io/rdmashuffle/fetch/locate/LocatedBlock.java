@@ -1,0 +1,17 @@
+package io.rdmashuffle.fetch.locate;
+
+import io.rdmashuffle.block.BlockRef;
+import io.rdmashuffle.protocol.Extent;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A block, and where it lies in its file.
+ *
+ * @param listed the registered output that holds it, or null if its owner must stage it
+ */
+public record LocatedBlock(BlockRef ref, Extent extent, DirectorySnapshot.@Nullable Output listed) {
+  /** The snapshot that it was found in, or null. */
+  public @Nullable DirectorySnapshot snapshot() {
+    return listed == null ? null : listed.snapshot();
+  }
+}

@@ -1,0 +1,184 @@
+package io.rdmashuffle.fetch.peer;
+
+import io.rdmashuffle.block.FallbackCause;
+import io.rdmashuffle.block.PeerId;
+import io.rdmashuffle.block.UnavailableException;
+import io.rdmashuffle.transport.Connection;
+import io.rdmashuffle.util.AsyncSemaphore;
+import io.rdmashuffle.util.Counter;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One owner, as all tasks of this executor see it. It keeps one session open while there is work.
+ * Work for a peer that is down fails at once, and the peer is tried again behind the tasks' backs.
+ */
+public final class Peer {
+  private static final int MAX_STAGING_REQUESTS = 4;
+
+  private final PeerId id;
+  private final PeerContext context;
+  private final PeerTable table;
+  private final PeerHealth health;
+  private final PeerDialer dialer;
+
+  /** Bounds how many of the owner's windows and receive buffers this executor occupies. */
+  private final AsyncSemaphore staging;
+
+  private @Nullable PeerSession session;
+  private @Nullable CompletableFuture<PeerSession> connecting;
+  private int users;
+
+  Peer(PeerId id, PeerContext context, PeerTable table) {
+    this.id = id;
+    this.context = context;
+    this.table = table;
+    this.health = new PeerHealth(id, context);
+    this.dialer = new PeerDialer(id, context);
+    this.staging = new AsyncSemaphore(context.serial(), MAX_STAGING_REQUESTS);
+  }
+
+  public PeerId id() {
+    return id;
+  }
+
+  public PeerHealth health() {
+    return health;
+  }
+
+  /** The most that the owner stages at once, as far as is known. */
+  public int windowBytes() {
+    return dialer.windowBytes();
+  }
+
+  /** Runs a job on a session, connecting first if need be. */
+  public <T> CompletableFuture<T> use(Function<PeerSession, CompletableFuture<T>> job) {
+    assert context.serial().isCurrent();
+    users++;
+    return connected()
+        .thenCompose(on -> job.apply(on).whenComplete((value, thrown) -> judge(on, thrown)))
+        .whenComplete(
+            (value, thrown) -> {
+              if (--users == 0) {
+                table.admitWaiting();
+              }
+            });
+  }
+
+  /** The same for a job that makes a request of the owner, of which only a few run at once. */
+  public <T> CompletableFuture<T> useForStaging(Function<PeerSession, CompletableFuture<T>> job) {
+    return staging.pass(() -> use(job));
+  }
+
+  boolean isIdle() {
+    return users == 0 && connecting == null;
+  }
+
+  void disconnect() {
+    assert context.serial().isCurrent();
+    if (session != null) {
+      session.rails().close();
+      session = null;
+    }
+  }
+
+  /** Fails those who wait for a session, whose deadline ends with the endpoint's timers. */
+  void stop() {
+    disconnect();
+    if (connecting != null) {
+      connecting.completeExceptionally(stopping());
+    }
+  }
+
+  private static UnavailableException stopping() {
+    return new UnavailableException(FallbackCause.NO_TRANSPORT, "This executor is stopping.");
+  }
+
+  PeerStatus status() {
+    List<Connection> open = session == null ? List.of() : session.rails().connections();
+    return new PeerStatus(
+        id,
+        open.isEmpty() ? "" : open.get(0).kind().toString(),
+        open.stream().map(Connection::qpNum).toList(),
+        health.problem());
+  }
+
+  private CompletableFuture<PeerSession> connected() {
+    if (table.isClosed()) {
+      return CompletableFuture.failedFuture(stopping());
+    }
+    UnavailableException why = health.whyAvoided();
+    if (why != null) {
+      if (health.isDueForRetry()) {
+        connect();
+      }
+      return CompletableFuture.failedFuture(why);
+    }
+    return session != null && session.rails().isOpen()
+        ? CompletableFuture.completedFuture(session)
+        : connect();
+  }
+
+  private CompletableFuture<PeerSession> connect() {
+    if (connecting != null) {
+      return connecting;
+    }
+    disconnect();
+    CompletableFuture<PeerSession> shared = new CompletableFuture<>();
+    connecting = shared;
+    CompletableFuture<Void> admitted = new CompletableFuture<>();
+    if (context.options().hasFallback()) {
+      context
+          .timers()
+          .within(context.options().connectTimeout(), "Its turn", admitted)
+          .whenComplete((done, thrown) -> stopWaiting(shared, thrown));
+    }
+    table
+        .admit(
+            this,
+            () -> {
+              admitted.complete(null);
+              return dialer.dial();
+            })
+        .whenComplete((made, thrown) -> finishConnecting(shared, made, thrown));
+    return shared;
+  }
+
+  private void finishConnecting(
+      CompletableFuture<PeerSession> shared, PeerSession made, @Nullable Throwable thrown) {
+    connecting = null;
+    if (thrown == null) {
+      context.counters().add(Counter.CONNECTS, 1);
+      session = made;
+      health.connected();
+      shared.complete(made);
+    } else {
+      UnavailableException why = dialer.failed(thrown);
+      health.markDown(why);
+      shared.completeExceptionally(why);
+    }
+    table.admitWaiting();
+  }
+
+  /** Silent peers can hold up the queue for long. The attempt stays in it, and no task waits. */
+  private void stopWaiting(CompletableFuture<PeerSession> shared, @Nullable Throwable late) {
+    if (late != null) {
+      shared.completeExceptionally(
+          new UnavailableException(
+              FallbackCause.UNREACHABLE,
+              ("Connecting to %s waits behind other peers. Check the network with the doctor, or"
+                      + " raise spark.shuffle.rdma.maxConcurrentConnects and maxPeers.")
+                  .formatted(id)));
+    }
+  }
+
+  /** Many jobs fail with one session, which counts once. */
+  private void judge(PeerSession used, @Nullable Throwable thrown) {
+    if (thrown != null && used == session && FailureKind.blamesWire(thrown)) {
+      disconnect();
+      health.sessionFailed(thrown);
+    }
+  }
+}

@@ -1,0 +1,20 @@
+package io.rdmashuffle.fetch.peer;
+
+import io.rdmashuffle.fetch.buffer.TransitZone;
+import io.rdmashuffle.transport.Endpoint;
+import io.rdmashuffle.util.Counters;
+import io.rdmashuffle.util.SerialExecutor;
+import io.rdmashuffle.util.SerialTimers;
+
+/** What all peers of one executor share. */
+public record PeerContext(
+    Endpoint endpoint,
+    PeerLookup lookup,
+    PeerOptions options,
+    Counters counters,
+    SerialTimers timers,
+    TransitZone directoryZone) {
+  SerialExecutor serial() {
+    return timers.serial();
+  }
+}

@@ -1,0 +1,161 @@
+package io.rdmashuffle.fetch.peer;
+
+import io.rdmashuffle.block.FallbackCause;
+import io.rdmashuffle.block.PeerId;
+import io.rdmashuffle.block.UnavailableException;
+import io.rdmashuffle.protocol.EndpointRecord;
+import io.rdmashuffle.protocol.EndpointRecord.Serving;
+import io.rdmashuffle.protocol.EndpointRecords;
+import io.rdmashuffle.protocol.ProtocolException;
+import io.rdmashuffle.transport.Address;
+import io.rdmashuffle.transport.Kind;
+import io.rdmashuffle.transport.Rails;
+import io.rdmashuffle.transport.TransportException;
+import io.rdmashuffle.transport.TransportException.Reason;
+import io.rdmashuffle.util.Futures;
+import io.rdmashuffle.util.Log;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.UnknownHostException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Gets one owner's endpoint record, and opens sessions on the best transport that both have. */
+final class PeerDialer {
+  private static final Log LOG = Log.of(PeerDialer.class);
+
+  private final PeerId id;
+  private final PeerContext context;
+  private @Nullable Serving record;
+
+  PeerDialer(PeerId id, PeerContext context) {
+    this.id = id;
+    this.context = context;
+  }
+
+  /** The most that the owner stages at once, as far as is known. */
+  int windowBytes() {
+    return record == null ? Serving.MIN_WINDOW_BYTES : record.windowBytes();
+  }
+
+  /** Pass a failure to {@link #failed}. */
+  CompletableFuture<PeerSession> dial() {
+    return record().thenCompose(found -> open(found, 0));
+  }
+
+  /** Forgets the record, which may be outdated, and says what went wrong and what to do. */
+  UnavailableException failed(Throwable thrown) {
+    record = null;
+    Throwable cause = Futures.unwrap(thrown);
+    if (cause instanceof UnavailableException known) {
+      return known;
+    }
+    if (FailureKind.of(cause) == FailureKind.DEFECT) {
+      LOG.bug("Unexpected error while connecting", cause);
+    }
+    if ((cause instanceof ProtocolException malformed && malformed.isOtherVersion())
+        || (cause instanceof TransportException e && e.reason() == Reason.VERSION)) {
+      return new UnavailableException(
+          FallbackCause.VERSION, "Cannot connect to " + id + ". " + cause.getMessage());
+    }
+    return new UnavailableException(
+        FallbackCause.UNREACHABLE,
+        ("Cannot connect to %s (%s). If that executor is alive, check the network between the two"
+                + " hosts with the doctor.")
+            .formatted(id, cause.getMessage()));
+  }
+
+  private CompletableFuture<Serving> record() {
+    if (record != null) {
+      return CompletableFuture.completedFuture(record);
+    }
+    CompletableFuture<byte[]> lookup =
+        context.serial().adopt(context.lookup().endpointRecordOf(id));
+    return context
+        .timers()
+        .within(context.options().connectTimeout(), "Getting its endpoint record", lookup)
+        .thenCompose(this::decode);
+  }
+
+  private CompletableFuture<Serving> decode(byte[] bytes) {
+    try {
+      EndpointRecord found = EndpointRecords.decode(bytes);
+      if (!found.executorId().equals(id.executorId())) {
+        throw new UnavailableException(
+            FallbackCause.UNREACHABLE,
+            "The endpoint record of " + id + " is that of another executor.");
+      }
+      if (found instanceof EndpointRecord.Absent absent) {
+        throw new UnavailableException(
+            FallbackCause.PEER_HAS_NO_TRANSPORT,
+            "No transport runs in " + id + ". " + absent.reason());
+      }
+      record = (Serving) found;
+      return CompletableFuture.completedFuture(record);
+    } catch (ProtocolException | UnavailableException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+  }
+
+  /** Tries the kinds of transport that both ends have, best first, from this one on. */
+  private CompletableFuture<PeerSession> open(Serving found, int choice) {
+    List<Kind> ours = context.endpoint().kinds();
+    List<List<Address>> choices =
+        ours.stream()
+            .map(kind -> found.addresses().stream().filter(each -> each.kind() == kind).toList())
+            .filter(addresses -> !addresses.isEmpty())
+            .toList();
+    if (choices.isEmpty()) {
+      return CompletableFuture.failedFuture(
+          new UnavailableException(
+              FallbackCause.PEER_HAS_NO_TRANSPORT,
+              "This executor has %s, and %s listens on %s. Give them a transport in common."
+                  .formatted(ours, id, found.addresses())));
+    }
+    CompletableFuture<PeerSession> attempt =
+        resolve(choices.get(choice)).thenCompose(addresses -> connect(found, addresses));
+    return choice + 1 == choices.size()
+        ? attempt
+        : attempt.exceptionallyCompose(thrown -> open(found, choice + 1));
+  }
+
+  /** The endpoint would resolve a name on this thread, and a slow name server stall every fetch. */
+  private CompletableFuture<List<Address>> resolve(List<Address> named) {
+    CompletableFuture<List<Address>> resolved = new CompletableFuture<>();
+    context.lookup().resolver().execute(() -> resolveInto(resolved, named));
+    return context
+        .timers()
+        .within(
+            context.options().connectTimeout(),
+            "Resolving its name",
+            context.serial().adopt(resolved));
+  }
+
+  private static void resolveInto(CompletableFuture<List<Address>> result, List<Address> named) {
+    List<Address> resolved = new ArrayList<>();
+    try {
+      for (Address address : named) {
+        String ip = InetAddress.getByName(address.host()).getHostAddress();
+        resolved.add(new Address(address.kind(), ip, address.port(), address.device()));
+      }
+      result.complete(resolved);
+    } catch (UnknownHostException e) {
+      result.completeExceptionally(
+          new IOException("its name does not resolve: " + e.getMessage(), e));
+    }
+  }
+
+  private CompletableFuture<PeerSession> connect(Serving found, List<Address> addresses) {
+    StagingClient staging = new StagingClient(context);
+    CompletableFuture<Rails> connected =
+        context
+            .endpoint()
+            .connectRails(addresses, found.token(), staging, context.options().connectTimeout());
+    return context
+        .serial()
+        .adopt(connected)
+        .thenApply(rails -> new PeerSession(id, context, found, rails, staging));
+  }
+}

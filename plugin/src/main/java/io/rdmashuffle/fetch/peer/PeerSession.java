@@ -1,0 +1,114 @@
+package io.rdmashuffle.fetch.peer;
+
+import io.rdmashuffle.block.PeerId;
+import io.rdmashuffle.fetch.buffer.PoolBuffer;
+import io.rdmashuffle.fetch.locate.DirectorySource;
+import io.rdmashuffle.protocol.EndpointRecord.Serving;
+import io.rdmashuffle.protocol.Extent;
+import io.rdmashuffle.protocol.Message;
+import io.rdmashuffle.transport.Completion;
+import io.rdmashuffle.transport.Connection;
+import io.rdmashuffle.transport.Rails;
+import io.rdmashuffle.transport.ReadChain;
+import io.rdmashuffle.transport.RemoteRegion;
+import io.rdmashuffle.util.Counter;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
+
+/**
+ * READs from one owner, from connecting until the last rail breaks. When a future of this class
+ * completes, with either outcome, no device touches its buffer.
+ */
+public final class PeerSession implements DirectorySource {
+  private final PeerId id;
+  private final PeerContext context;
+  private final Serving record;
+  private final Rails rails;
+  private final StagingClient staging;
+
+  PeerSession(PeerId id, PeerContext context, Serving record, Rails rails, StagingClient staging) {
+    this.id = id;
+    this.context = context;
+    this.record = record;
+    this.rails = rails;
+    this.staging = staging;
+  }
+
+  @Override
+  public PeerId id() {
+    return id;
+  }
+
+  @Override
+  public Serving record() {
+    return record;
+  }
+
+  Rails rails() {
+    return rails;
+  }
+
+  public CompletableFuture<Completion> read(ReadChain chain) {
+    return read(chain, rails::read);
+  }
+
+  private CompletableFuture<Completion> read(
+      ReadChain chain, BiFunction<ReadChain, Duration, CompletableFuture<Completion>> post) {
+    context.counters().add(Counter.READS, chain.size());
+    long start = context.timers().nanoTime();
+    return context
+        .serial()
+        .adopt(post.apply(chain, context.options().readTimeout()))
+        .thenApply(
+            done -> {
+              context.counters().addReadLatency(context.timers().nanoTime() - start);
+              return done;
+            });
+  }
+
+  @Override
+  public CompletableFuture<ByteBuffer> readDirectory(RemoteRegion region, long offset, int length) {
+    context.counters().add(Counter.DIRECTORY_READS, 1);
+    return context
+        .directoryZone()
+        .withBuffer(
+            id,
+            length,
+            buffer ->
+                read(chainOf(region, offset, buffer))
+                    .thenApply(done -> ByteBuffer.allocate(length).put(buffer.bytes()).flip()));
+  }
+
+  /** Asks the owner where up to {@link Message#MAX_ITEMS} blocks lie. */
+  public CompletableFuture<List<Extent>> locate(int shuffleId, List<Message.BlockName> blocks) {
+    return staging
+        .ask(
+            rails, request -> new Message.Locate(request, shuffleId, blocks), Message.Located.class)
+        .thenApply(answer -> answer.message().extents());
+  }
+
+  /** Has the owner stage these ranges, whose lengths add up to the buffer's, and READs them. */
+  public CompletableFuture<Completion> readStaged(
+      int shuffleId, List<Message.Range> ranges, PoolBuffer into) {
+    return staging
+        .ask(rails, request -> new Message.Stage(request, shuffleId, ranges), Message.Staged.class)
+        .thenCompose(answer -> readWindow(answer.connection(), answer.message(), into));
+  }
+
+  /** A lease ends with its connection. On another rail its dead key would break that one too. */
+  private CompletableFuture<Completion> readWindow(
+      Connection holder, Message.Staged staged, PoolBuffer into) {
+    CompletableFuture<Completion> read =
+        staged.window().length() < into.length()
+            ? CompletableFuture.failedFuture(StagingClient.refusal())
+            : read(chainOf(staged.window(), 0, into), holder::read);
+    return read.whenComplete((done, thrown) -> staging.release(holder, staged));
+  }
+
+  private static ReadChain chainOf(RemoteRegion from, long offset, PoolBuffer into) {
+    return new ReadChain().add(from, offset, into.region(), into.offset(), into.length());
+  }
+}

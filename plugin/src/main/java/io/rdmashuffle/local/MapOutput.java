@@ -1,0 +1,170 @@
+package io.rdmashuffle.local;
+
+import io.rdmashuffle.protocol.Extent;
+import io.rdmashuffle.protocol.RecordChecks;
+import io.rdmashuffle.util.Log;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.LongPredicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An open map output, with all or part of its index in memory. Thread-safe; each user closes it.
+ */
+public final class MapOutput implements AutoCloseable {
+  private static final Log LOG = Log.of(MapOutput.class);
+
+  private final Path path;
+  private final SharedFile data;
+  private final long length;
+  private final int generation;
+  private final int partitions;
+  private final int firstPartition;
+  private final long[] offsets;
+  private final int @Nullable [] checksums;
+  private final AtomicInteger users = new AtomicInteger(1);
+
+  /**
+   * Opens an output, with the index of partitions {@code from} until {@code to} at least.
+   *
+   * @param wantsWhole is told the bytes of heap that the whole index would take
+   */
+  MapOutput(OutputFiles.Paths paths, int from, int to, LongPredicate wantsWhole)
+      throws IOException {
+    path = paths.data();
+    BasicFileAttributes file = Files.readAttributes(path, BasicFileAttributes.class);
+    length = file.size();
+    generation = generationOf(file);
+    try (SharedFile index = new SharedFile(paths.index())) {
+      long entries = index.size() / Long.BYTES;
+      if (entries < 2 || entries > Integer.MAX_VALUE / Long.BYTES) {
+        throw new IOException(
+            paths.index() + " is no shuffle index: it has " + entries + " entries");
+      }
+      partitions = (int) entries - 1;
+      boolean whole = wantsWhole.test(heapBytes(partitions));
+      firstPartition = whole ? 0 : Math.min(from, partitions);
+      int end = whole ? partitions : Math.min(to, partitions);
+      offsets = longsOf(index, firstPartition, end - firstPartition + 1);
+    }
+    checksums = checksumsOf(paths.checksums());
+    data = new SharedFile(path);
+    try {
+      // Otherwise one commit's index could cut blocks out of another's data.
+      if (generationOf(Files.readAttributes(path, BasicFileAttributes.class)) != generation) {
+        throw new IOException(path + " was written again while it was being opened");
+      }
+    } catch (IOException e) {
+      data.close();
+      throw e;
+    }
+  }
+
+  /** The same on every opening of a file, and another once it is written again. */
+  private static int generationOf(BasicFileAttributes file) {
+    long modified = file.lastModifiedTime().to(TimeUnit.NANOSECONDS);
+    long identity =
+        RecordChecks.mix(RecordChecks.mix(0, modified), Objects.hashCode(file.fileKey()));
+    return (int) RecordChecks.mix(identity, file.size());
+  }
+
+  static long heapBytes(int partitions) {
+    return 512 + 12L * partitions;
+  }
+
+  private int @Nullable [] checksumsOf(@Nullable Path file) throws IOException {
+    if (file == null) {
+      return null;
+    }
+    try (SharedFile stored = new SharedFile(file)) {
+      if (stored.size() != (long) partitions * Long.BYTES) {
+        return null;
+      }
+      long[] wide = longsOf(stored, firstPartition, offsets.length - 1);
+      int[] narrow = new int[wide.length];
+      for (int i = 0; i < wide.length; i++) {
+        narrow[i] = (int) wide[i];
+      }
+      return narrow;
+    } catch (NoSuchFileException migratedOrSwitchedOff) {
+      return null;
+    }
+  }
+
+  private static long[] longsOf(SharedFile file, int first, int count) throws IOException {
+    ByteBuffer bytes = ByteBuffer.allocate(count * Long.BYTES);
+    file.read(bytes, (long) first * Long.BYTES);
+    long[] values = new long[count];
+    bytes.flip().asLongBuffer().get(values);
+    return values;
+  }
+
+  /** Where a partition lies. Throws unless the index has it and agrees with the data file. */
+  public Extent extentOf(int partition) throws IOException {
+    int at = partition - firstPartition;
+    if (at < 0 || at >= offsets.length - 1) {
+      throw new IOException(path + " has no partition " + partition);
+    }
+    long start = offsets[at];
+    long end = offsets[at + 1];
+    if (start < 0 || end < start || end > length) {
+      throw new IOException(
+          "%s has %s bytes, but its index puts partition %s from %s to %s"
+              .formatted(path, length, partition, start, end));
+    }
+    int checksum = checksums == null ? 0 : checksums[at];
+    return new Extent(generation, start, end - start, checksums != null, checksum);
+  }
+
+  /** Fills the buffer's remaining bytes from the data file. An interrupt does not disturb it. */
+  public void read(ByteBuffer into, long offset) throws IOException {
+    data.read(into, offset);
+  }
+
+  public Path path() {
+    return path;
+  }
+
+  public long length() {
+    return length;
+  }
+
+  public int generation() {
+    return generation;
+  }
+
+  public int partitions() {
+    return partitions;
+  }
+
+  public boolean hasChecksums() {
+    return checksums != null;
+  }
+
+  boolean hasWholeIndex() {
+    return offsets.length == partitions + 1;
+  }
+
+  MapOutput share() {
+    users.incrementAndGet();
+    return this;
+  }
+
+  @Override
+  public void close() {
+    if (users.decrementAndGet() == 0) {
+      try {
+        data.close();
+      } catch (IOException e) {
+        LOG.warn("close", "Cannot close " + path + ": " + e);
+      }
+    }
+  }
+}

@@ -1,0 +1,121 @@
+package io.rdmashuffle.local;
+
+import java.io.IOException;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.LongSupplier;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps map outputs open, so that a block costs one read and not Spark's two opens. Thread-safe.
+ *
+ * <p>Every task scans all outputs in turn, so evicting by age would miss every time. When the cache
+ * is full of outputs in use, others are opened for one use, with only the index entries needed.
+ */
+public final class OutputCache implements AutoCloseable {
+  private static final long IN_USE_NANOS = 5_000_000_000L;
+
+  private record Key(OutputFiles files, int shuffleId, long mapId) {}
+
+  private static final class Entry {
+    final MapOutput output;
+    long lastUseNanos;
+
+    Entry(MapOutput output, long lastUseNanos) {
+      this.output = output;
+      this.lastUseNanos = lastUseNanos;
+    }
+  }
+
+  private final int maxFiles;
+  private final long maxHeapBytes;
+  private final LongSupplier nanoTime;
+  private final Map<Key, Entry> entries = new LinkedHashMap<>(64, 0.75f, true);
+  private long heapBytes;
+  private long invalidations;
+  private boolean closed;
+
+  public OutputCache(int maxFiles, long maxHeapBytes, LongSupplier nanoTime) {
+    this.maxFiles = maxFiles;
+    this.maxHeapBytes = maxHeapBytes;
+    this.nanoTime = nanoTime;
+  }
+
+  /** Opens an output for partitions {@code from} until {@code to}. The caller closes it. */
+  public MapOutput open(OutputFiles files, int shuffleId, long mapId, int from, int to)
+      throws IOException {
+    Key key = new Key(files, shuffleId, mapId);
+    long invalidationsBefore;
+    synchronized (this) {
+      Entry cached = entries.get(key);
+      if (cached != null) {
+        cached.lastUseNanos = nanoTime.getAsLong();
+        return cached.output.share();
+      }
+      invalidationsBefore = invalidations;
+    }
+    MapOutput output = new MapOutput(files.of(shuffleId, mapId), from, to, this::makeRoom);
+    synchronized (this) {
+      long bytes = MapOutput.heapBytes(output.partitions());
+      // Files that were replaced or removed while they were being opened must not be kept.
+      if (invalidations == invalidationsBefore
+          && output.hasWholeIndex()
+          && !entries.containsKey(key)
+          && makeRoom(bytes)) {
+        entries.put(key, new Entry(output.share(), nanoTime.getAsLong()));
+        heapBytes += bytes;
+      }
+    }
+    return output;
+  }
+
+  private synchronized boolean makeRoom(long bytes) {
+    Iterator<Entry> oldestFirst = entries.values().iterator();
+    while (entries.size() >= maxFiles || heapBytes + bytes > maxHeapBytes) {
+      Entry oldest = oldestFirst.hasNext() ? oldestFirst.next() : null;
+      if (oldest == null || nanoTime.getAsLong() - oldest.lastUseNanos < IN_USE_NANOS) {
+        return false;
+      }
+      oldestFirst.remove();
+      drop(oldest);
+    }
+    return !closed;
+  }
+
+  /** Call after a map output's files were, or may have been, replaced. */
+  public synchronized void forget(OutputFiles files, int shuffleId, long mapId) {
+    invalidations++;
+    drop(entries.remove(new Key(files, shuffleId, mapId)));
+  }
+
+  /** Call after a shuffle's files were deleted. */
+  public void forget(int shuffleId) {
+    forgetAll(key -> key.shuffleId == shuffleId);
+  }
+
+  public synchronized int openFiles() {
+    return entries.size();
+  }
+
+  @Override
+  public synchronized void close() {
+    closed = true;
+    forgetAll(key -> true);
+  }
+
+  private synchronized void forgetAll(Predicate<Key> unwanted) {
+    invalidations++;
+    for (Key key : entries.keySet().stream().filter(unwanted).toList()) {
+      drop(entries.remove(key));
+    }
+  }
+
+  private void drop(@Nullable Entry entry) {
+    if (entry != null) {
+      heapBytes -= MapOutput.heapBytes(entry.output.partitions());
+      entry.output.close();
+    }
+  }
+}

@@ -1,0 +1,49 @@
+package io.rdmashuffle.util;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * What the kernel allows this process.
+ *
+ * @param memlockBytes {@link Long#MAX_VALUE} if there is no limit, or it does not apply
+ */
+public record HostLimits(long memlockBytes, long openFiles, int pageBytes) {
+  private static final long CAP_IPC_LOCK = 1 << 14;
+
+  /** Where /proc does not say, this assumes no memlock limit, few files and large pages. */
+  public static HostLimits ofThisProcess() {
+    boolean exempt =
+        field("status", "CapEff:")
+            .map(mask -> (Long.parseUnsignedLong(mask, 16) & CAP_IPC_LOCK) != 0)
+            .orElse(false);
+    return new HostLimits(
+        exempt ? Long.MAX_VALUE : limit("Max locked memory", Long.MAX_VALUE),
+        limit("Max open files", 1024),
+        field("smaps", "KernelPageSize:").map(Integer::parseInt).orElse(64) << 10);
+  }
+
+  private static long limit(String name, long otherwise) {
+    return field("limits", name)
+        .map(text -> text.matches("\\d{1,18}") ? Long.parseLong(text) : Long.MAX_VALUE)
+        .orElse(otherwise);
+  }
+
+  /** The first word after a label in a file of /proc/self. */
+  private static Optional<String> field(String file, String label) {
+    try (Stream<String> lines =
+        Files.lines(Path.of("/proc/self", file), StandardCharsets.ISO_8859_1)) {
+      return lines
+          .filter(line -> line.startsWith(label))
+          .findFirst()
+          .map(line -> line.substring(label.length()).strip().replaceFirst("\\s.*", ""));
+    } catch (IOException | UncheckedIOException noProc) {
+      return Optional.empty();
+    }
+  }
+}

@@ -1,0 +1,81 @@
+package org.apache.spark.shuffle.rdma.decode;
+
+import io.rdmashuffle.block.BatchStream;
+import io.rdmashuffle.block.BlockBatch;
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.function.Function;
+import org.apache.spark.serializer.Serializer;
+import org.apache.spark.serializer.SerializerInstance;
+import org.apache.spark.serializer.SerializerManager;
+import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
+import org.apache.spark.storage.BlockId;
+import org.apache.spark.util.Utils;
+import org.jspecify.annotations.Nullable;
+import scala.collection.Iterator;
+
+/** Turns one reader's raw blocks into records. One thread reads, and any thread may close it. */
+public final class BlockDecoder implements AutoCloseable {
+  private final SerializerManager codecs;
+  private final ShuffleFormat format;
+  private final boolean concatenates;
+  private final SerializerInstance serializer;
+  private final @Nullable SqlRows sqlRows;
+  private volatile @Nullable DecodedStream current;
+
+  public BlockDecoder(SerializerManager codecs, ShuffleFormat format, Serializer serializer) {
+    this.codecs = codecs;
+    this.format = format;
+    this.concatenates = KnownSerializers.concatenates(serializer);
+    this.serializer = serializer.newInstance();
+    this.sqlRows = SqlRows.replacing(serializer);
+  }
+
+  /**
+   * Whether all of a batch may be decoded as one stream. Where damage shows as a block is opened,
+   * each unchecked block is opened by itself, so that it can still be fetched again.
+   */
+  public boolean mayJoin(BlockBatch batch) {
+    return concatenates
+        && format.isJoinable()
+        && (!format.findsDamageOnOpening() || batch.isChecked());
+  }
+
+  /**
+   * The records in a range of a batch. Those of the range before are no longer read.
+   *
+   * @param onError makes what is thrown in place of an error in reading or decoding
+   */
+  public Iterator<?> records(
+      BlockId name, BlockBatch batch, BatchStream raw, Function<IOException, Exception> onError)
+      throws IOException {
+    close();
+    DecodedStream stream = new DecodedStream(() -> open(name, batch, raw), onError);
+    current = stream;
+    return sqlRows != null
+        ? sqlRows.from(stream)
+        : serializer.deserializeStream(stream).asKeyValueIterator();
+  }
+
+  private InputStream open(BlockId name, BlockBatch batch, InputStream raw) {
+    InputStream decoded = codecs.wrapStream(name, raw);
+    if (decoded.equals(raw)) {
+      // Spark's raw streams support mark and reset, and an unknown serializer may rely on that.
+      return concatenates
+          ? raw
+          : new BufferedInputStream(raw, (int) Math.min(batch.length(), 8192));
+    }
+    boolean ahead = format.decodeAheadBytes() > 0 && !batch.isChecked();
+    return ahead ? Utils.copyStreamUpTo(decoded, format.decodeAheadBytes()) : decoded;
+  }
+
+  /** Frees the codec's memory. */
+  @Override
+  public void close() {
+    DecodedStream stream = current;
+    if (stream != null) {
+      stream.close();
+    }
+  }
+}

@@ -1,0 +1,17 @@
+package org.apache.spark.shuffle.rdma.monitor;
+
+import io.rdmashuffle.fetch.peer.PeerStatus;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+
+/** All that monitoring sees of an executor. Thread-safe. */
+public interface ObservedExecutor {
+  /** Empty until the plugin has started. */
+  Map<String, Long> counters();
+
+  /** Why no transport runs here, or empty. */
+  String problem();
+
+  CompletableFuture<List<PeerStatus>> peers();
+}

@@ -1,0 +1,45 @@
+package org.apache.spark.shuffle.rdma.read;
+
+import org.apache.spark.Aggregator;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.TaskContext;
+import org.apache.spark.package$;
+import org.apache.spark.shuffle.rdma.compat.Sorters;
+import scala.Option;
+import scala.collection.Iterator;
+
+/** Aggregates and sorts a task's records, with the structures that this Spark's reader uses. */
+@SuppressWarnings({"rawtypes", "unchecked"})
+final class CombineAndSort {
+  private static final boolean SORTER_COMBINES = !package$.MODULE$.SPARK_VERSION().startsWith("3.");
+
+  private CombineAndSort() {}
+
+  static Iterator<?> apply(ShuffleDependency dependency, Iterator records, TaskContext task) {
+    Aggregator aggregator =
+        dependency.aggregator().isDefined() ? (Aggregator) dependency.aggregator().get() : null;
+    boolean sorts = dependency.keyOrdering().isDefined();
+    if (aggregator != null && sorts && SORTER_COMBINES) {
+      Aggregator inSorter =
+          dependency.mapSideCombine()
+              ? new Aggregator<>(
+                  combined -> combined, aggregator.mergeCombiners(), aggregator.mergeCombiners())
+              : aggregator;
+      return sort(dependency, Option.apply(inSorter), records, task);
+    }
+    Iterator combined = records;
+    if (aggregator != null) {
+      combined =
+          dependency.mapSideCombine()
+              ? aggregator.combineCombinersByKey(records, task)
+              : aggregator.combineValuesByKey(records, task);
+    }
+    return sorts ? sort(dependency, Option.empty(), combined, task) : combined;
+  }
+
+  private static Iterator<?> sort(
+      ShuffleDependency dependency, Option<?> aggregator, Iterator records, TaskContext task) {
+    return Sorters.create(task, aggregator, dependency.keyOrdering(), dependency.serializer())
+        .insertAllAndUpdateMetrics(records);
+  }
+}

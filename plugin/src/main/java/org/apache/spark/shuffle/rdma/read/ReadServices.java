@@ -1,0 +1,42 @@
+package org.apache.spark.shuffle.rdma.read;
+
+import io.rdmashuffle.block.BlockRef;
+import io.rdmashuffle.block.BlockSource;
+import io.rdmashuffle.block.PeerId;
+import io.rdmashuffle.block.UnavailableException;
+import io.rdmashuffle.local.LocalReader;
+import io.rdmashuffle.util.Counters;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
+
+/**
+ * What an executor's readers share. Thread-safe.
+ *
+ * @param isOnThisHost whether an executor's files are read from this host's disks
+ * @param hasFallback whether Spark's own transfer may move remote blocks
+ */
+public record ReadServices(
+    SparkEnv env,
+    ShuffleFormat format,
+    Counters counters,
+    Predicate<PeerId> isOnThisHost,
+    LocalReader local,
+    Remote remote,
+    SparkTransfer sparkTransfer,
+    boolean hasFallback) {
+  /** The executor's transport. */
+  @FunctionalInterface
+  public interface Remote {
+    /**
+     * Called for each reader, also one with no remote blocks.
+     *
+     * @throws UnavailableException if no transport runs here
+     */
+    BlockSource start(TaskContext task, int shuffleId, Map<PeerId, List<BlockRef>> blocks)
+        throws UnavailableException;
+  }
+}

@@ -1,0 +1,81 @@
+package org.apache.spark.shuffle.rdma.read;
+
+import java.io.IOException;
+import java.util.NoSuchElementException;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.FetchFailedException;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.unsafe.Platform;
+import org.apache.spark.util.TaskCompletionListener;
+import org.jspecify.annotations.Nullable;
+import scala.collection.AbstractIterator;
+import scala.collection.Iterator;
+
+/** One layer between the serializer and the task, where Spark's reader has five. */
+final class RecordIterator extends AbstractIterator<Object> {
+  private final TaskContext task;
+  private final ShuffleReadMetricsReporter metrics;
+  private final TaskEnd taskEnd;
+  private @Nullable Iterator<?> current;
+
+  /** Closes the cursor after its last record, or when the task ends. */
+  RecordIterator(BatchCursor cursor, TaskContext task, ShuffleReadMetricsReporter metrics) {
+    this.task = task;
+    this.metrics = metrics;
+    this.taskEnd = new TaskEnd(cursor);
+    task.addTaskCompletionListener(taskEnd);
+  }
+
+  @Override
+  public boolean hasNext() {
+    task.killTaskIfInterrupted();
+    return (current != null && current.hasNext()) || advance() != null;
+  }
+
+  @Override
+  public Object next() {
+    Iterator<?> records = current != null && current.hasNext() ? current : advance();
+    if (records == null) {
+      throw new NoSuchElementException("The shuffle has no more records");
+    }
+    Object record = records.next();
+    metrics.incRecordsRead(1);
+    return record;
+  }
+
+  private @Nullable Iterator<?> advance() {
+    current = null;
+    BatchCursor cursor = taskEnd.cursor;
+    if (cursor != null) {
+      try {
+        current = cursor.next();
+      } catch (IOException | InterruptedException | FetchFailedException e) {
+        // Spark tells these apart by their class, and Scala declares none.
+        Platform.throwException(e);
+      }
+      if (current == null) {
+        cursor.close();
+        taskEnd.cursor = null;
+        task.taskMetrics().mergeShuffleReadMetrics();
+      }
+    }
+    return current;
+  }
+
+  /** Lets go of a finished cursor, since a task that coalesces may have thousands. */
+  private static final class TaskEnd implements TaskCompletionListener {
+    volatile @Nullable BatchCursor cursor;
+
+    TaskEnd(BatchCursor cursor) {
+      this.cursor = cursor;
+    }
+
+    @Override
+    public void onTaskCompletion(TaskContext ended) {
+      BatchCursor unfinished = cursor;
+      if (unfinished != null) {
+        unfinished.close();
+      }
+    }
+  }
+}

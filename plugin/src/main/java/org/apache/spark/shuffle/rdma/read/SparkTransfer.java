@@ -1,0 +1,64 @@
+package org.apache.spark.shuffle.rdma.read;
+
+import java.io.InputStream;
+import java.util.List;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.shuffle.rdma.settings.SparkSettings;
+import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.storage.ShuffleBlockFetcherIterator;
+import org.apache.spark.util.SystemClock;
+import scala.Tuple2;
+import scala.Tuple3;
+import scala.collection.Iterator;
+import scala.collection.JavaConverters;
+import scala.collection.Seq;
+
+/** Starts Spark's own iterator, with its limits and retries, for raw blocks. Thread-safe. */
+public final class SparkTransfer {
+  private final SparkEnv env;
+  private final long maxBytesInFlight;
+  private final int maxRequestsInFlight;
+  private final int maxBlocksPerAddress;
+  private final long maxInMemoryBytes;
+  private final int maxAttemptsOnNettyOom;
+
+  public SparkTransfer(SparkEnv env, SparkSettings settings) {
+    this.env = env;
+    maxBytesInFlight = settings.maxBytesInFlight();
+    maxRequestsInFlight = settings.maxRequestsInFlight();
+    maxBlocksPerAddress = settings.maxBlocksPerAddress();
+    maxInMemoryBytes = settings.maxInMemoryBytes();
+    maxAttemptsOnNettyOom = settings.maxAttemptsOnNettyOom();
+  }
+
+  /** Spark neither decodes nor sums the streams. It frees them when the task ends. */
+  Iterator<Tuple2<BlockId, InputStream>> start(
+      List<Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>>> blocks,
+      boolean inBatches,
+      TaskContext task,
+      ShuffleReadMetricsReporter metrics) {
+    return new ShuffleBlockFetcherIterator(
+            task,
+            env.blockManager().blockStoreClient(),
+            env.blockManager(),
+            env.mapOutputTracker(),
+            JavaConverters.asScalaIterator(blocks.iterator()),
+            (id, raw) -> raw,
+            maxBytesInFlight,
+            maxRequestsInFlight,
+            maxBlocksPerAddress,
+            maxInMemoryBytes,
+            maxAttemptsOnNettyOom,
+            /* detectCorrupt= */ false,
+            /* detectCorruptUseExtraMemory= */ false,
+            /* checksumEnabled= */ false,
+            /* checksumAlgorithm= */ "",
+            metrics,
+            inBatches,
+            new SystemClock())
+        .toCompletionIterator();
+  }
+}

@@ -1,0 +1,90 @@
+package org.apache.spark.shuffle.rdma.runtime;
+
+import io.rdmashuffle.block.PeerId;
+import io.rdmashuffle.protocol.EndpointRecord;
+import io.rdmashuffle.protocol.EndpointRecords;
+import io.rdmashuffle.util.Scheduler;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import org.apache.spark.network.buffer.ManagedBuffer;
+import org.apache.spark.network.shuffle.BlockFetchingListener;
+import org.apache.spark.network.shuffle.BlockStoreClient;
+import org.apache.spark.shuffle.IndexShuffleBlockResolver;
+
+/**
+ * Carries endpoint records through Spark's block manager, each as a map output of a reserved
+ * shuffle. That costs the driver nothing, is authenticated when Spark is, and also works through
+ * the external shuffle service.
+ */
+final class EndpointRecordExchange {
+  private final IndexShuffleBlockResolver resolver;
+  private final BlockStoreClient client;
+  private final int shuffleId;
+
+  EndpointRecordExchange(
+      IndexShuffleBlockResolver resolver, BlockStoreClient client, boolean oldFetchProtocol) {
+    this.resolver = resolver;
+    this.client = client;
+    this.shuffleId = Integer.MAX_VALUE;
+  }
+
+  void publish(EndpointRecord record) throws IOException {
+    byte[] bytes = EndpointRecords.encode(record);
+    long mapId = mapIdOf(record.executorId());
+    File temporary = resolver.createTempFile(resolver.getDataFile(shuffleId, mapId));
+    Files.write(temporary.toPath(), bytes);
+    resolver.writeMetadataFileAndCommit(
+        shuffleId, mapId, new long[] {bytes.length}, new long[0], temporary);
+  }
+
+  /** Asks on one of {@code threads}, which it gives up after that time, answered or not. */
+  CompletableFuture<byte[]> lookUp(
+      PeerId peer, ExecutorService threads, Scheduler clock, long nanos) {
+    CompletableFuture<byte[]> result = new CompletableFuture<>();
+    Future<?> lookup = threads.submit(() -> request(peer, result));
+    // Spark waits minutes for a silent host, which would keep the thread from healthy peers.
+    Runnable cancelTimer = clock.schedule(() -> lookup.cancel(true), nanos);
+    result.whenComplete((record, thrown) -> cancelTimer.run());
+    return result;
+  }
+
+  /** Blocks while Spark connects to the peer. */
+  private void request(PeerId peer, CompletableFuture<byte[]> result) {
+    String[] name = {"shuffle_" + shuffleId + "_" + mapIdOf(peer.executorId()) + "_0"};
+    BlockFetchingListener listener =
+        new BlockFetchingListener() {
+          @Override
+          public void onBlockFetchSuccess(String blockId, ManagedBuffer data) {
+            try {
+              if (data.size() > EndpointRecords.MAX_BYTES) {
+                throw new IOException("its endpoint record has " + data.size() + " bytes");
+              }
+              byte[] bytes = new byte[(int) data.size()];
+              data.nioByteBuffer().get(bytes);
+              result.complete(bytes);
+            } catch (IOException e) {
+              result.completeExceptionally(e);
+            }
+          }
+
+          @Override
+          public void onBlockFetchFailure(String blockId, Throwable cause) {
+            String firstLine = cause.toString().lines().findFirst().orElse("");
+            result.completeExceptionally(
+                new IOException("no endpoint record: " + firstLine, cause));
+          }
+        };
+    client.fetchBlocks(peer.host(), peer.port(), peer.executorId(), name, listener, null);
+  }
+
+  /** Differs between executors, since decommissioning copies the record to a peer. */
+  private static long mapIdOf(String executorId) {
+    return executorId.matches("\\d{1,9}")
+        ? Long.parseLong(executorId)
+        : (executorId.hashCode() & Integer.MAX_VALUE) | (1 << 30);
+  }
+}

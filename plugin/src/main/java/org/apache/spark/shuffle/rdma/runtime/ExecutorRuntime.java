@@ -1,0 +1,162 @@
+package org.apache.spark.shuffle.rdma.runtime;
+
+import io.rdmashuffle.block.BatchVerifier;
+import io.rdmashuffle.block.BlockRef;
+import io.rdmashuffle.block.BlockSource;
+import io.rdmashuffle.block.PeerId;
+import io.rdmashuffle.block.UnavailableException;
+import io.rdmashuffle.fetch.peer.PeerStatus;
+import io.rdmashuffle.local.LocalBuffers;
+import io.rdmashuffle.local.LocalReader;
+import io.rdmashuffle.local.OutputCache;
+import io.rdmashuffle.util.Counter;
+import io.rdmashuffle.util.Counters;
+import io.rdmashuffle.util.HostLimits;
+import io.rdmashuffle.util.Log;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.IndexShuffleBlockResolver;
+import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.shuffle.rdma.read.ReadServices;
+import org.apache.spark.shuffle.rdma.read.SparkTransfer;
+import org.apache.spark.shuffle.rdma.settings.ComponentOptions;
+import org.apache.spark.shuffle.rdma.settings.Settings;
+import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
+import org.apache.spark.shuffle.rdma.settings.SparkSettings;
+import org.apache.spark.shuffle.rdma.write.StaleChecksums;
+import org.jspecify.annotations.Nullable;
+
+/** Makes and connects the parts that one executor's tasks share, and ends them. Thread-safe. */
+public final class ExecutorRuntime implements AutoCloseable {
+  private static final Log LOG = Log.of(ExecutorRuntime.class);
+
+  private final Counters counters = new Counters();
+  private final StaleChecksums staleChecksums;
+  private final HostOutputFiles files;
+  private final OutputCache cache;
+  private final @Nullable ExecutorTransport transport;
+  private final UnavailableException whyNoTransport;
+  private final ReadServices readServices;
+  private final boolean hasSparksFiles;
+
+  ExecutorRuntime(
+      SparkConf conf, SparkEnv env, IndexShuffleBlockResolver resolver, boolean isDriver) {
+    SparkSettings spark = new SparkSettings(conf);
+    HostLimits limits = HostLimits.ofThisProcess();
+    ShuffleFormat format = new ShuffleFormat(conf);
+    hasSparksFiles = TransportConditions.whyFilesAreUnsupported(spark, format) == null;
+    staleChecksums = new StaleChecksums(format);
+    files =
+        new HostOutputFiles(
+            resolver,
+            env.blockManager(),
+            format,
+            staleChecksums,
+            Settings.CONNECT_TIMEOUT.in(conf));
+    cache = ComponentOptions.outputCache(limits);
+
+    EndpointRecordExchange records =
+        new EndpointRecordExchange(
+            resolver, env.blockManager().blockStoreClient(), format.reusesMapIds());
+    TransportOutcome outcome =
+        isDriver
+            ? TransportOutcome.inLocalMode()
+            : TransportOutcome.ofStarting(
+                new ExecutorTransport.Parts(
+                    conf,
+                    env.blockManager(),
+                    records,
+                    format,
+                    limits,
+                    files.own(),
+                    cache,
+                    counters));
+    transport = outcome.transport();
+    whyNoTransport = outcome.whyNone();
+
+    LocalReader local =
+        new LocalReader(
+            files::of, cache, new LocalBuffers(), new BatchVerifier(format.verifier(), counters));
+    readServices =
+        new ReadServices(
+            env,
+            format,
+            counters,
+            files::isOnThisHost,
+            local,
+            this::startFetch,
+            new SparkTransfer(env, spark),
+            Settings.FALLBACK.in(conf));
+  }
+
+  private BlockSource startFetch(
+      TaskContext task, int shuffleId, Map<PeerId, List<BlockRef>> blocks)
+      throws UnavailableException {
+    if (transport == null) {
+      throw whyNoTransport;
+    }
+    transport.server.noteRead(shuffleId, task.stageId());
+    return transport.fetcher.start(task.taskAttemptId(), shuffleId, blocks);
+  }
+
+  public ReadServices readServices() {
+    return readServices;
+  }
+
+  /** Push-merged shuffles have blocks of other kinds, which only Spark's reader knows. */
+  public boolean canRead(ShuffleDependency<?, ?, ?> dependency) {
+    return hasSparksFiles && !dependency.isShuffleMergeFinalizedMarked();
+  }
+
+  /** Call when a map task has committed its output, before it reports success. */
+  public void committed(ShuffleHandle handle, long mapId, TaskContext task) {
+    int shuffleId = handle.shuffleId();
+    staleChecksums.noteCommit(handle, mapId, task);
+    if (transport == null) {
+      cache.forget(files.own(), shuffleId, mapId);
+    } else {
+      // The output is safe on disk, and can be staged whatever goes wrong here.
+      LOG.guard(() -> transport.server.publish(shuffleId, mapId, task.stageId()));
+    }
+  }
+
+  /** Call after a shuffle's files were deleted. */
+  public void removed(int shuffleId) {
+    staleChecksums.forget(shuffleId);
+    if (transport == null) {
+      cache.forget(shuffleId);
+    } else {
+      transport.server.remove(shuffleId);
+      transport.fetcher.forget(shuffleId);
+    }
+  }
+
+  public Map<String, Long> counters() {
+    counters.set(Counter.OPEN_FILES, cache.openFiles());
+    return counters.snapshot(transport != null);
+  }
+
+  /** Why no transport runs here, or empty. */
+  String problem() {
+    return transport == null ? String.valueOf(whyNoTransport.getMessage()) : "";
+  }
+
+  CompletableFuture<List<PeerStatus>> peers() {
+    return transport == null
+        ? CompletableFuture.completedFuture(List.of())
+        : transport.fetcher.peers();
+  }
+
+  @Override
+  public void close() {
+    if (transport != null) {
+      transport.close();
+    }
+    cache.close();
+  }
+}

@@ -1,0 +1,195 @@
+package org.apache.spark.shuffle.rdma.runtime;
+
+import io.rdmashuffle.block.PeerId;
+import io.rdmashuffle.fetch.FetchEnvironment;
+import io.rdmashuffle.fetch.FetchOptions;
+import io.rdmashuffle.fetch.RemoteFetcher;
+import io.rdmashuffle.local.OutputCache;
+import io.rdmashuffle.local.OutputFiles;
+import io.rdmashuffle.protocol.EndpointRecord;
+import io.rdmashuffle.serve.OutputServer;
+import io.rdmashuffle.transport.Endpoint;
+import io.rdmashuffle.transport.Kind;
+import io.rdmashuffle.transport.Provider;
+import io.rdmashuffle.transport.tcp.TcpProvider;
+import io.rdmashuffle.transport.verbs.VerbsProvider;
+import io.rdmashuffle.util.Counters;
+import io.rdmashuffle.util.HostLimits;
+import io.rdmashuffle.util.JarVersion;
+import io.rdmashuffle.util.Log;
+import io.rdmashuffle.util.Threads;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import org.apache.spark.SparkConf;
+import org.apache.spark.shuffle.rdma.settings.ComponentOptions;
+import org.apache.spark.shuffle.rdma.settings.MemoryPlan;
+import org.apache.spark.shuffle.rdma.settings.Settings;
+import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
+import org.apache.spark.storage.BlockManager;
+
+/** An executor's endpoint, with the owner and the reducer on it, and their threads. Thread-safe. */
+final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
+  private static final Log LOG = Log.of(ExecutorTransport.class);
+  private static final int DISK_THREADS = 4;
+
+  /** What the transport is built on. */
+  record Parts(
+      SparkConf conf,
+      BlockManager blockManager,
+      EndpointRecordExchange records,
+      ShuffleFormat format,
+      HostLimits limits,
+      OutputFiles files,
+      OutputCache cache,
+      Counters counters) {}
+
+  final OutputServer server;
+  final RemoteFetcher fetcher;
+  final EndpointRecord.Serving record;
+
+  private final BlockManager blockManager;
+  private final Endpoint endpoint;
+  private final MemoryPlan plan;
+  private final ThreadPoolExecutor disk;
+  private final ThreadPoolExecutor lookups;
+  private final ThreadPoolExecutor relief;
+  private final EndpointRecordExchange records;
+  private final long lookupNanos;
+
+  private ExecutorTransport(Parts parts, Endpoint endpoint) throws IOException {
+    SparkConf conf = parts.conf;
+    this.blockManager = parts.blockManager;
+    this.endpoint = endpoint;
+    this.plan = MemoryPlan.of(conf, parts.limits, endpoint.pinningDevices());
+    this.disk = pool("disk", DISK_THREADS);
+    this.lookups = pool("lookup", Settings.MAX_CONCURRENT_CONNECTS.in(conf));
+    this.relief = pool("fetch", 1);
+    // A step that was dropped as the executor stops would leave its tasks waiting.
+    relief.setRejectedExecutionHandler((turn, stopped) -> turn.run());
+    this.records = parts.records;
+    FetchOptions fetchOptions = ComponentOptions.fetch(conf, plan, parts.format);
+    this.lookupNanos = fetchOptions.peers().connectTimeout().toNanos();
+    this.fetcher = new RemoteFetcher(endpoint, this, fetchOptions, parts.counters);
+    this.server =
+        new OutputServer(
+            endpoint,
+            parts.files,
+            parts.cache,
+            disk,
+            ComponentOptions.serve(
+                conf,
+                plan,
+                parts.limits,
+                endpoint.maxRegions(),
+                endpoint.kinds().contains(Kind.TCP)),
+            parts.counters);
+    this.record = server.record(blockManager.executorId(), Settings.QUEUE_DEPTH.in(conf));
+  }
+
+  /**
+   * Opens the transports that are set, or tcp alone if verbs cannot run.
+   *
+   * @throws IOException with the cause and the remedy
+   */
+  static ExecutorTransport open(Parts parts) throws IOException {
+    List<Kind> kinds = Settings.TRANSPORTS.in(parts.conf);
+    try {
+      return open(parts, kinds);
+    } catch (IOException e) {
+      if (kinds.size() == 1) {
+        throw e;
+      }
+      ExecutorTransport tcpOnly = open(parts, List.of(Kind.TCP));
+      LOG.warn("verbs", "RDMA is not in use on this executor, only tcp. " + e.getMessage());
+      return tcpOnly;
+    }
+  }
+
+  private static ExecutorTransport open(Parts parts, List<Kind> kinds) throws IOException {
+    Provider[] providers =
+        kinds.stream()
+            .map(kind -> kind == Kind.VERBS ? new VerbsProvider() : new TcpProvider())
+            .toArray(Provider[]::new);
+    String host = parts.blockManager.blockManagerId().host();
+    Endpoint endpoint = Endpoint.open(ComponentOptions.transport(parts.conf, host), providers);
+    try {
+      return new ExecutorTransport(parts, endpoint);
+    } catch (IOException | RuntimeException e) {
+      endpoint.close();
+      throw e;
+    }
+  }
+
+  void logStart() {
+    boolean pins = endpoint.pinningDevices() > 0;
+    LOG.info(
+        "RDMA Shuffle %s listens on %s; %s, buffer pool %s MiB"
+            .formatted(
+                JarVersion.get(),
+                record.addresses(),
+                pins ? "pin budget " + (plan.pinnedBytes() >> 20) + " MiB" : "nothing is pinned",
+                plan.poolBytes() >> 20));
+    if (plan.limitedByMemlock()) {
+      LOG.warn(
+          "memlock",
+          "The memlock limit holds the pin budget down, so more outputs will be staged. Raise it"
+              + " to unlimited: ulimit -l, LimitMEMLOCK under systemd, or IPC_LOCK in a container.");
+    }
+  }
+
+  @Override
+  public CompletableFuture<byte[]> endpointRecordOf(PeerId peer) {
+    return records.lookUp(peer, lookups, endpoint.scheduler(), lookupNanos);
+  }
+
+  @Override
+  public Executor resolver() {
+    return lookups;
+  }
+
+  @Override
+  public Executor relief() {
+    return relief;
+  }
+
+  @Override
+  public Executor disk() {
+    return disk;
+  }
+
+  @Override
+  public Path spillFile() {
+    return blockManager.diskBlockManager().createTempLocalBlock()._2().toPath();
+  }
+
+  @Override
+  public void close() {
+    fetcher.close();
+    server.close();
+    endpoint.close();
+    disk.shutdown();
+    relief.shutdown();
+    lookups.shutdownNow();
+  }
+
+  /** Its threads start on demand and end when idle. Its callers bound its queue. */
+  private static ThreadPoolExecutor pool(String role, int threads) {
+    ThreadPoolExecutor pool =
+        new ThreadPoolExecutor(
+            threads,
+            threads,
+            30,
+            TimeUnit.SECONDS,
+            new LinkedBlockingQueue<>(),
+            new Threads(role),
+            new ThreadPoolExecutor.DiscardPolicy());
+    pool.allowCoreThreadTimeOut(true);
+    return pool;
+  }
+}

@@ -1,0 +1,118 @@
+package org.apache.spark.shuffle.rdma.settings;
+
+import static org.apache.spark.internal.config.package$.MODULE$;
+
+import java.time.Duration;
+import org.apache.spark.SparkConf;
+import org.apache.spark.internal.config.ConfigEntry;
+import org.apache.spark.internal.config.Network$;
+import org.apache.spark.util.Utils;
+import scala.Option;
+
+/** Spark's own settings, read through its declarations, so that their defaults are Spark's. */
+public record SparkSettings(SparkConf conf) {
+  public long maxBytesInFlight() {
+    return number(MODULE$.REDUCER_MAX_SIZE_IN_FLIGHT()) << 20;
+  }
+
+  public int maxRequestsInFlight() {
+    return (int) number(MODULE$.REDUCER_MAX_REQS_IN_FLIGHT());
+  }
+
+  public int maxBlocksPerAddress() {
+    return (int) number(MODULE$.REDUCER_MAX_BLOCKS_IN_FLIGHT_PER_ADDRESS());
+  }
+
+  public long maxInMemoryBytes() {
+    return number(MODULE$.MAX_REMOTE_BLOCK_SIZE_FETCH_TO_MEM());
+  }
+
+  public int maxAttemptsOnNettyOom() {
+    return (int) number(MODULE$.SHUFFLE_MAX_ATTEMPTS_ON_NETTY_OOM());
+  }
+
+  public boolean detectsCorruption() {
+    return flag(MODULE$.SHUFFLE_DETECT_CORRUPT());
+  }
+
+  boolean detectsWithExtraMemory() {
+    return flag(MODULE$.SHUFFLE_DETECT_CORRUPT_MEMORY());
+  }
+
+  boolean compresses() {
+    return flag(MODULE$.SHUFFLE_COMPRESS());
+  }
+
+  String codec() {
+    return conf.get(MODULE$.IO_COMPRESSION_CODEC());
+  }
+
+  boolean encryptsFiles() {
+    return flag(MODULE$.IO_ENCRYPTION_ENABLED());
+  }
+
+  boolean storesChecksums() {
+    return flag(MODULE$.SHUFFLE_CHECKSUM_ENABLED());
+  }
+
+  String checksumAlgorithm() {
+    return conf.get(MODULE$.SHUFFLE_CHECKSUM_ALGORITHM());
+  }
+
+  boolean mergesFast() {
+    return flag(MODULE$.SHUFFLE_UNSAFE_FAST_MERGE_ENABLE());
+  }
+
+  boolean usesOldFetchProtocol() {
+    return flag(MODULE$.SHUFFLE_USE_OLD_FETCH_PROTOCOL());
+  }
+
+  /** Whether shuffle files lie where Spark's block resolver looks for them. */
+  public boolean usesLocalDiskIo() {
+    ConfigEntry<String> plugin = MODULE$.SHUFFLE_IO_PLUGIN_CLASS();
+    return conf.get(plugin).equals(plugin.defaultValueString());
+  }
+
+  public boolean migratesShuffleBlocks() {
+    return flag(MODULE$.STORAGE_DECOMMISSION_ENABLED())
+        && flag(MODULE$.STORAGE_DECOMMISSION_SHUFFLE_BLOCKS_ENABLED());
+  }
+
+  int portRetries() {
+    return Math.max(0, Utils.portMaxRetries(conf));
+  }
+
+  /** Too few where the executor takes all of a worker's cores, which it is not told. */
+  int taskSlots() {
+    return (int)
+        Math.max(1, number(MODULE$.EXECUTOR_CORES()) / conf.getDouble("spark.task.cpus", 1));
+  }
+
+  /** The longest silence of a peer that Spark's own transfer sits out. */
+  Duration networkPatience() {
+    long seconds = number(Network$.MODULE$.NETWORK_TIMEOUT());
+    return Duration.ofSeconds(
+        Math.max(seconds, conf.getTimeAsSeconds("spark.shuffle.io.connectionTimeout", "0")));
+  }
+
+  /** As Spark's cluster managers work it out for an executor's container. */
+  long overheadBytes() {
+    Option<Object> chosen = conf.get(MODULE$.EXECUTOR_MEMORY_OVERHEAD());
+    if (chosen.isDefined()) {
+      return (Long) chosen.get() << 20;
+    }
+    long heapMiB = number(MODULE$.EXECUTOR_MEMORY());
+    double factor = (Double) conf.get(MODULE$.EXECUTOR_MEMORY_OVERHEAD_FACTOR());
+    // Spark 3.5 has no declaration for this one.
+    long leastMiB = conf.getSizeAsMb("spark.executor.minMemoryOverhead", "384m");
+    return Math.max(leastMiB, (long) (heapMiB * factor)) << 20;
+  }
+
+  private long number(ConfigEntry<Object> entry) {
+    return ((Number) conf.get(entry)).longValue();
+  }
+
+  private boolean flag(ConfigEntry<Object> entry) {
+    return (Boolean) conf.get(entry);
+  }
+}

@@ -1,0 +1,169 @@
+package io.rdmashuffle.local;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.Arrays;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class OutputCacheTest {
+  private static final int PARTITIONS = 4;
+
+  @TempDir Path directory;
+  private long nanos;
+  private int lookups;
+  private final OutputFiles files =
+      (shuffleId, mapId) -> {
+        lookups++;
+        return paths(mapId);
+      };
+
+  @Test
+  void aScanOfMoreOutputsThanFitKeepsHittingThoseThatDo() throws IOException {
+    commitAll(5);
+    try (OutputCache cache = new OutputCache(3, Long.MAX_VALUE, () -> nanos)) {
+      scan(cache, 5);
+      scan(cache, 5);
+      assertThat(cache.openFiles()).isEqualTo(3);
+      assertThat(lookups).isEqualTo(5 + 2);
+    }
+  }
+
+  @Test
+  void indexesAreBoundedByTheirBytes() throws IOException {
+    commitAll(5);
+    try (OutputCache cache = new OutputCache(99, 2 * MapOutput.heapBytes(PARTITIONS), () -> 0)) {
+      scan(cache, 5);
+      assertThat(cache.openFiles()).isEqualTo(2);
+      cache.forget(0);
+      assertThat(cache.openFiles()).isZero();
+      scan(cache, 5);
+      assertThat(cache.openFiles()).isEqualTo(2);
+    }
+  }
+
+  @Test
+  void anUnusedOutputMakesRoomAndClosesAfterItsLastUser() throws IOException {
+    commitAll(2);
+    try (OutputCache cache = new OutputCache(1, Long.MAX_VALUE, () -> nanos)) {
+      MapOutput old = cache.open(files, 0, 0, 0, 1);
+      nanos += 60_000_000_000L;
+      cache.open(files, 0, 1, 0, 1).close();
+      cache.open(files, 0, 1, 0, 1).close();
+      assertThat(lookups).isEqualTo(2);
+      assertBlock(old, 10, 0);
+      old.close();
+      assertThatIOException().isThrownBy(() -> assertBlock(old, 10, 0));
+    }
+  }
+
+  @Test
+  void anInterruptNeitherClosesTheFileNorIsLost() throws IOException {
+    commitAll(1);
+    try (OutputCache cache = new OutputCache(1, Long.MAX_VALUE, () -> 0)) {
+      Thread.currentThread().interrupt();
+      try {
+        scan(cache, 1);
+      } finally {
+        assertThat(Thread.interrupted()).isTrue();
+      }
+      scan(cache, 1);
+      assertThat(lookups).isEqualTo(1);
+    }
+  }
+
+  @Test
+  void aNewCommitIsSeenOnceTheOldIsForgotten() throws IOException {
+    commitAll(1);
+    try (OutputCache cache = new OutputCache(1, Long.MAX_VALUE, () -> 0);
+        MapOutput old = cache.open(files, 0, 0, 0, 1)) {
+      commit(0, 20, 9);
+      cache.forget(files, 0, 0);
+      try (MapOutput fresh = cache.open(files, 0, 0, 0, 1)) {
+        assertThat(fresh.generation()).isNotEqualTo(old.generation());
+        assertBlock(fresh, 20, 9);
+        assertBlock(old, 10, 0);
+      }
+    }
+  }
+
+  @Test
+  void oneCommitsIndexIsNeverPairedWithAnothersData() {
+    commitAll(1);
+    assertThatIOException()
+        .isThrownBy(
+            () ->
+                new MapOutput(
+                    paths(0),
+                    0,
+                    1,
+                    afterTheIndexIsOpen -> {
+                      commit(0, 20, 9);
+                      return true;
+                    }))
+        .withMessageContaining("written again");
+  }
+
+  @Test
+  void anIndexThatOverrunsItsDataIsAnError() throws IOException {
+    commitAll(1);
+    Files.write(paths(0).data(), new byte[15]);
+    try (MapOutput output = new MapOutput(paths(0), 0, PARTITIONS, bytes -> true)) {
+      assertThatIOException().isThrownBy(() -> output.extentOf(1)).withMessageContaining("15");
+      assertThatIOException().isThrownBy(() -> output.extentOf(PARTITIONS));
+    }
+  }
+
+  private void scan(OutputCache cache, int maps) throws IOException {
+    for (int map = 0; map < maps; map++) {
+      try (MapOutput output = cache.open(files, 0, map, 2, 3)) {
+        assertBlock(output, 10, map);
+      }
+    }
+  }
+
+  private static void assertBlock(MapOutput output, int blockBytes, int fill) throws IOException {
+    assertThat(output.extentOf(2).offset()).isEqualTo(2L * blockBytes);
+    ByteBuffer block = ByteBuffer.allocate((int) output.extentOf(2).length());
+    output.read(block, output.extentOf(2).offset());
+    assertThat(block.array()).hasSize(blockBytes).containsOnly(fill);
+  }
+
+  private OutputFiles.Paths paths(long mapId) {
+    return new OutputFiles.Paths(
+        directory.resolve(mapId + ".data"), directory.resolve(mapId + ".index"), null);
+  }
+
+  private void commitAll(int maps) {
+    for (int map = 0; map < maps; map++) {
+      commit(map, 10, map);
+    }
+  }
+
+  private void commit(long mapId, int blockBytes, int fill) {
+    ByteBuffer index = ByteBuffer.allocate(8 * (PARTITIONS + 1));
+    for (long i = 0; i <= PARTITIONS; i++) {
+      index.putLong(i * blockBytes);
+    }
+    byte[] data = new byte[PARTITIONS * blockBytes];
+    Arrays.fill(data, (byte) fill);
+    replace(paths(mapId).index(), index.array());
+    replace(paths(mapId).data(), data);
+  }
+
+  private void replace(Path file, byte[] bytes) {
+    try {
+      Path fresh = Files.write(directory.resolve("fresh"), bytes);
+      Files.move(fresh, file, StandardCopyOption.REPLACE_EXISTING);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}
