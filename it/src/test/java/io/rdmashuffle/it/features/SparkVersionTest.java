@@ -6,7 +6,10 @@ import io.rdmashuffle.testing.Tags;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** The jobs that it/checks/full/spark-versions runs on each Spark, with the same binaries. */
+/**
+ * The jobs that it/checks/full/spark-versions runs on each Spark, with the same binaries. Plain
+ * it/verify runs {@link #onTcp} on the newest.
+ */
 @Tag(Tags.CLUSTER)
 @Tag(Tags.FULL)
 class SparkVersionTest {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rdmashuffle.testing.Child;
 import io.rdmashuffle.testing.Project;
 import io.rdmashuffle.testing.Tags;
+import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -41,12 +42,26 @@ class ScriptsTest {
           junit --fast                   | 2   | unknown option --fast
           junit --timeout soon           | 2   | --timeout takes a number of seconds
           junit NoSuchTest               | 2   | no compiled test is named NoSuchTest
+          junit --only ATest BTest       | 2   | take the place of a SELECTOR
+          verify --full nothing          | 1   | no part is named nothing
+          verify host                    | 1   | put --full before
           verify --fast                  | 1   | unknown argument --fast
           """)
   void explainsBadArguments(String command, int status, String message) {
     try (Child child = start(command)) {
       assertThat(child.awaitExit()).isEqualTo(status);
       assertThat(child.output()).contains(message).hasLineCount(1);
+    }
+  }
+
+  @Test
+  void everyLongScriptIsAPartAndEveryPlaceHasOneForItsOtherTests() {
+    try (Child child = start("verify --list")) {
+      List<String> lines = child.awaitSuccess().lines().toList();
+      assertThat(lines.stream().map(line -> line.split(" ")[0]))
+          .doesNotHaveDuplicates()
+          .contains(Project.path("it/checks/full").toFile().list());
+      assertThat(lines).filteredOn(line -> line.contains("every other test")).hasSize(3);
     }
   }
 
