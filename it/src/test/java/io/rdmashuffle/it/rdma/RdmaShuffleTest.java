@@ -12,6 +12,11 @@ import io.rdmashuffle.util.JarVersion;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.BrokenBarrierException;
+import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.Partition;
 import org.apache.spark.SparkEnv;
@@ -28,7 +33,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import scala.Tuple2;
 
-/** Jobs on one cluster of two executors, over RDMA and with the fallback off. */
+/** Jobs on one cluster of two executors with three cores each, over RDMA with no fallback. */
 @RequiresRdma
 @Tag(Tags.CLUSTER)
 @TestMethodOrder(MethodOrderer.MethodName.class)
@@ -43,6 +48,11 @@ class RdmaShuffleTest {
   /** The directory's root, and the message buffers of one connection each way. */
   private static final long FIXED = 64 * KIB + 2 * 16 * KIB;
 
+  private static final int CORES = 3;
+
+  /** Each executor has its own, at which its tasks wait for each other. */
+  private static final CyclicBarrier ALL_CORES = new CyclicBarrier(CORES);
+
   private static TestCluster cluster;
   private static Map<String, Long> counters;
   private static int firstLiveShuffle;
@@ -51,6 +61,7 @@ class RdmaShuffleTest {
   static void start() {
     TestCluster.Builder builder =
         TestCluster.verbs()
+            .coresPerExecutor(CORES)
             // Small buffers, since an emulated guest is slow to clear one for every block.
             .set("spark.io.compression.lz4.blockSize", "4k")
             .set("spark.buffer.pageSize", "1m")
@@ -127,6 +138,45 @@ class RdmaShuffleTest {
     assertThat(grown.get("blocks.direct") + grown.get("blocks.local")).isEqualTo(200 * 200);
     assertThat(grown.get("blocks.direct")).isGreaterThan(10_000);
     assertThat(grown.get("reads")).isLessThanOrEqualTo(grown.get("blocks.direct") * 11 / 10);
+  }
+
+  @Test
+  void severalTasksOfEachExecutorReadAtOnce() {
+    int tasks = 2 * CORES;
+    Blobs blobs = new Blobs(tasks, tasks, 8, 8 << 10);
+    JavaPairRDD<Integer, byte[]> shuffled = blobs.shuffle(cluster.context());
+    Blobs.write(shuffled);
+    Partition[] partitions = shuffled.rdd().partitions();
+
+    // The tasks open their readers themselves, so that they can all begin to fetch together.
+    List<Integer> keys =
+        cluster
+            .context()
+            .parallelize(IntStream.range(0, tasks).boxed().toList(), tasks)
+            .flatMap(
+                task -> {
+                  awaitATaskOnEveryCore();
+                  var records = shuffled.iterator(partitions[task], TaskContext.get());
+                  assertThat(records.hasNext()).isTrue();
+                  // None goes on until every task of this executor is in the middle of its read.
+                  awaitATaskOnEveryCore();
+                  return blobs.check(records).iterator();
+                })
+            .collect();
+
+    blobs.assertComplete(keys);
+    Map<String, Long> grown = growth();
+    assertAllDirect(grown);
+    assertThat(grown.get("blocks.direct") + grown.get("blocks.local")).isEqualTo(tasks * tasks);
+    assertThat(grown.get("bytes.direct")).isGreaterThanOrEqualTo(blobs.bytes() / 2);
+  }
+
+  private static void awaitATaskOnEveryCore() throws InterruptedException {
+    try {
+      ALL_CORES.await(2, TimeUnit.MINUTES);
+    } catch (TimeoutException | BrokenBarrierException e) {
+      throw new AssertionError(CORES + " tasks did not overlap in this executor", e);
+    }
   }
 
   @Test
