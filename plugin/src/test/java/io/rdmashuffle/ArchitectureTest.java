@@ -74,8 +74,8 @@ class ArchitectureTest {
           .withImportOption(
               location ->
                   !location.contains("/io/rdmashuffle/it/") && !location.contains("/testing/"))
-// The copy of SLF4J that DiSNI logs to.
-.withImportOption(location -> !location.contains("/nativehelpers/slf4j/"))
+          // The copy of SLF4J that DiSNI logs to.
+          .withImportOption(location -> !location.contains("/nativehelpers/slf4j/"))
           .importPackages("io.rdmashuffle", SPARK_SIDE);
 
   @Test

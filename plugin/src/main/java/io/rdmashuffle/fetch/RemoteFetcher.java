@@ -35,7 +35,7 @@ public final class RemoteFetcher implements AutoCloseable {
             new PeerContext(
                 endpoint, environment, options.peers(), counters, timers, pool.directoryZone()));
     BatchVerifier verifier = new BatchVerifier(options.checksum(), counters);
-    directories = new DirectoryReader(serial);
+    directories = new DirectoryReader(serial, options.directoryCacheBytes());
     context =
         new FetchContext(
             peers,

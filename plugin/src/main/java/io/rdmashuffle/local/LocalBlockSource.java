@@ -151,6 +151,7 @@ final class LocalBlockSource implements BlockSource {
     MapOutput output = open(files, block, block);
     try {
       Extent extent = locate(output, block);
+      Runnable letGo = output.keepOpen();
       ByteBuffer window = reader.buffers().take(extent.length());
       BatchBytes bytes =
           new WindowedBytes(
@@ -158,6 +159,7 @@ final class LocalBlockSource implements BlockSource {
               extent.length(),
               window,
               () -> {
+                letGo.run();
                 output.close();
                 reader.buffers().giveBack(window);
               });

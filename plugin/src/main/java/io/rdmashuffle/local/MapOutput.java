@@ -2,27 +2,26 @@ package io.rdmashuffle.local;
 
 import io.rdmashuffle.protocol.Extent;
 import io.rdmashuffle.protocol.RecordChecks;
-import io.rdmashuffle.util.Log;
+import io.rdmashuffle.util.DescriptorCache;
+import io.rdmashuffle.util.FileIdentity;
+import io.rdmashuffle.util.ReopenableFile;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.attribute.BasicFileAttributes;
 import java.util.Objects;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An open map output, with all or part of its index in memory. Thread-safe; each user closes it.
+ * One commit of a map output, with all or part of its index in memory. Its data file is open only
+ * on demand. Thread-safe; each user closes it.
  */
 public final class MapOutput implements AutoCloseable {
-  private static final Log LOG = Log.of(MapOutput.class);
 
   private final Path path;
-  private final SharedFile data;
+  private final ReopenableFile<SharedFile> data;
   private final long length;
   private final int generation;
   private final int partitions;
@@ -36,10 +35,15 @@ public final class MapOutput implements AutoCloseable {
    *
    * @param wantsWhole is told the bytes of heap that the whole index would take
    */
-  MapOutput(OutputFiles.Paths paths, int from, int to, LongPredicate wantsWhole)
+  MapOutput(
+      OutputFiles.Paths paths,
+      DescriptorCache descriptors,
+      int from,
+      int to,
+      LongPredicate wantsWhole)
       throws IOException {
     path = paths.data();
-    BasicFileAttributes file = Files.readAttributes(path, BasicFileAttributes.class);
+    FileIdentity file = FileIdentity.of(path);
     length = file.size();
     generation = generationOf(file);
     try (SharedFile index = new SharedFile(paths.index())) {
@@ -55,23 +59,17 @@ public final class MapOutput implements AutoCloseable {
       offsets = longsOf(index, firstPartition, end - firstPartition + 1);
     }
     checksums = checksumsOf(paths.checksums());
-    data = new SharedFile(path);
-    try {
-      // Otherwise one commit's index could cut blocks out of another's data.
-      if (generationOf(Files.readAttributes(path, BasicFileAttributes.class)) != generation) {
-        throw new IOException(path + " was written again while it was being opened");
-      }
-    } catch (IOException e) {
-      data.close();
-      throw e;
-    }
+    data = descriptors.file(path, file, SharedFile::new);
+    // Opening checks the file's identity, or one commit's index could cut blocks out of another's
+    // data.
+    data.acquire();
+    data.release();
   }
 
   /** The same on every opening of a file, and another once it is written again. */
-  private static int generationOf(BasicFileAttributes file) {
-    long modified = file.lastModifiedTime().to(TimeUnit.NANOSECONDS);
+  private static int generationOf(FileIdentity file) {
     long identity =
-        RecordChecks.mix(RecordChecks.mix(0, modified), Objects.hashCode(file.fileKey()));
+        RecordChecks.mix(RecordChecks.mix(0, file.modifiedNanos()), Objects.hashCode(file.inode()));
     return (int) RecordChecks.mix(identity, file.size());
   }
 
@@ -125,7 +123,18 @@ public final class MapOutput implements AutoCloseable {
 
   /** Fills the buffer's remaining bytes from the data file. An interrupt does not disturb it. */
   public void read(ByteBuffer into, long offset) throws IOException {
-    data.read(into, offset);
+    SharedFile file = data.acquire();
+    try {
+      file.read(into, offset);
+    } finally {
+      data.release();
+    }
+  }
+
+  /** Keeps the data file open, and so readable even if it is deleted, until the result is run. */
+  Runnable keepOpen() throws IOException {
+    data.acquire();
+    return data::release;
   }
 
   public Path path() {
@@ -160,11 +169,7 @@ public final class MapOutput implements AutoCloseable {
   @Override
   public void close() {
     if (users.decrementAndGet() == 0) {
-      try {
-        data.close();
-      } catch (IOException e) {
-        LOG.warn("close", "Cannot close " + path + ": " + e);
-      }
+      data.close();
     }
   }
 }

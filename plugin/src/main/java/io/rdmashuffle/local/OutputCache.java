@@ -1,5 +1,6 @@
 package io.rdmashuffle.local;
 
+import io.rdmashuffle.util.DescriptorCache;
 import java.io.IOException;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
@@ -9,7 +10,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps map outputs open, so that a block costs one read and not Spark's two opens. Thread-safe.
+ * Keeps map outputs' indexes in memory, so that a block costs at most one open and not Spark's two.
+ * Thread-safe.
  *
  * <p>Every task scans all outputs in turn, so evicting by age would miss every time. When the cache
  * is full of outputs in use, others are opened for one use, with only the index entries needed.
@@ -29,7 +31,7 @@ public final class OutputCache implements AutoCloseable {
     }
   }
 
-  private final int maxFiles;
+  private final DescriptorCache descriptors;
   private final long maxHeapBytes;
   private final LongSupplier nanoTime;
   private final Map<Key, Entry> entries = new LinkedHashMap<>(64, 0.75f, true);
@@ -37,8 +39,8 @@ public final class OutputCache implements AutoCloseable {
   private long invalidations;
   private boolean closed;
 
-  public OutputCache(int maxFiles, long maxHeapBytes, LongSupplier nanoTime) {
-    this.maxFiles = maxFiles;
+  public OutputCache(DescriptorCache descriptors, long maxHeapBytes, LongSupplier nanoTime) {
+    this.descriptors = descriptors;
     this.maxHeapBytes = maxHeapBytes;
     this.nanoTime = nanoTime;
   }
@@ -56,7 +58,8 @@ public final class OutputCache implements AutoCloseable {
       }
       invalidationsBefore = invalidations;
     }
-    MapOutput output = new MapOutput(files.of(shuffleId, mapId), from, to, this::makeRoom);
+    MapOutput output =
+        new MapOutput(files.of(shuffleId, mapId), descriptors, from, to, this::makeRoom);
     synchronized (this) {
       long bytes = MapOutput.heapBytes(output.partitions());
       // Files that were replaced or removed while they were being opened must not be kept.
@@ -73,7 +76,7 @@ public final class OutputCache implements AutoCloseable {
 
   private synchronized boolean makeRoom(long bytes) {
     Iterator<Entry> oldestFirst = entries.values().iterator();
-    while (entries.size() >= maxFiles || heapBytes + bytes > maxHeapBytes) {
+    while (heapBytes + bytes > maxHeapBytes) {
       Entry oldest = oldestFirst.hasNext() ? oldestFirst.next() : null;
       if (oldest == null || nanoTime.getAsLong() - oldest.lastUseNanos < IN_USE_NANOS) {
         return false;
@@ -95,7 +98,12 @@ public final class OutputCache implements AutoCloseable {
     forgetAll(key -> key.shuffleId == shuffleId);
   }
 
-  public synchronized int openFiles() {
+  public DescriptorCache descriptors() {
+    return descriptors;
+  }
+
+  /** How many indexes it holds. */
+  public synchronized int size() {
     return entries.size();
   }
 

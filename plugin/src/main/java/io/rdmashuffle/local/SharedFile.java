@@ -1,5 +1,6 @@
 package io.rdmashuffle.local;
 
+import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -16,7 +17,7 @@ import java.util.concurrent.TimeUnit;
  * A file that many threads read by position. Killing one task would close a FileChannel for all of
  * them, so this is an asynchronous channel whose reads run on the calling thread.
  */
-final class SharedFile implements AutoCloseable {
+final class SharedFile implements Closeable {
   private static final CallerRuns CALLER_RUNS = new CallerRuns();
 
   /** The JDK reads into the heap through a native buffer as large, which each thread then keeps. */

@@ -7,6 +7,7 @@ import io.rdmashuffle.transport.Endpoint;
 import io.rdmashuffle.transport.Region;
 import io.rdmashuffle.transport.RemoteRegion;
 import io.rdmashuffle.util.Counters;
+import io.rdmashuffle.util.DescriptorCache;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,15 +21,19 @@ final class OutputRegistry {
   private static final int MAX_TILE_ATTEMPTS = 64;
 
   private final Endpoint endpoint;
+  private final DescriptorCache descriptors;
   private final int regionBytes;
   private final Region root;
   private final RegistrationBudget budget;
   private final UnlistedRegions unlisted;
   private final ListedShuffles shuffles;
 
-  OutputRegistry(Endpoint endpoint, ServeOptions options, Counters counters) throws IOException {
+  OutputRegistry(
+      Endpoint endpoint, ServeOptions options, DescriptorCache descriptors, Counters counters)
+      throws IOException {
     DirectoryLayout layout = new DirectoryLayout(endpoint.keyCount());
     this.endpoint = endpoint;
+    this.descriptors = descriptors;
     this.regionBytes = options.regionBytes();
     this.root = endpoint.allocate(layout.rootBytes(), Access.REMOTE_READ);
     this.budget = new RegistrationBudget(options, endpoint.pinningDevices(), counters);
@@ -112,7 +117,9 @@ final class OutputRegistry {
         int length = (int) Math.min(regionBytes, output.length() - at);
         pinned.add(
             spend(
-                mapId, endpoint.registerFile(output.path(), at, length), budget.ofFile(length, 1)));
+                mapId,
+                endpoint.registerFile(output.path(), at, length, descriptors),
+                budget.ofFile(length, 1)));
       }
       return true;
     }

@@ -46,7 +46,7 @@ public final class OutputServer implements AutoCloseable {
     this.counters = counters;
     this.cache = cache;
     this.options = options;
-    this.registry = new OutputRegistry(endpoint, options, counters);
+    this.registry = new OutputRegistry(endpoint, options, cache.descriptors(), counters);
     StagingWindows windows = new StagingWindows(endpoint, options, disk, counters);
     this.listener =
         endpoint.listen(token, new StagingServer(files, cache, windows, disk, options, counters));

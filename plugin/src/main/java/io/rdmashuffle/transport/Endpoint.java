@@ -4,6 +4,7 @@ import io.rdmashuffle.transport.spi.Link;
 import io.rdmashuffle.transport.spi.Memory;
 import io.rdmashuffle.transport.spi.Transport;
 import io.rdmashuffle.transport.spi.Transport.Listening;
+import io.rdmashuffle.util.DescriptorCache;
 import io.rdmashuffle.util.Scheduler;
 import java.io.IOException;
 import java.net.BindException;
@@ -151,22 +152,40 @@ public final class Endpoint implements AutoCloseable {
    * @throws IllegalArgumentException unless the length is from 1 to {@link Region#MAX_BYTES}
    */
   public Region registerFile(Path file, long offset, int length) throws IOException {
+    return registerFile(file, offset, length, null);
+  }
+
+  /**
+   * The same, but tcp opens the file on demand, so READs may fail once it is deleted or replaced.
+   */
+  @Internal
+  public Region registerFile(
+      Path file, long offset, int length, @Nullable DescriptorCache descriptors)
+      throws IOException {
     if (!pinsOnlyWritableFiles) {
       try {
-        return registerFile(file, offset, length, pinningDevices() > 0 ? MapMode.READ_ONLY : null);
+        return registerFile(
+            file, offset, length, descriptors, pinningDevices() > 0 ? MapMode.READ_ONLY : null);
       } catch (Transport.UnpinnableException readOnlyRefused) {
         // Before Linux 6.2 every pin is for writing. From 6.5 such a pin of a file is refused.
       }
     }
-    Region region = registerFile(file, offset, length, MapMode.READ_WRITE);
+    Region region = registerFile(file, offset, length, descriptors, MapMode.READ_WRITE);
     pinsOnlyWritableFiles = true;
     return region;
   }
 
-  private Region registerFile(Path file, long offset, int length, @Nullable MapMode mode)
+  private Region registerFile(
+      Path file,
+      long offset,
+      int length,
+      @Nullable DescriptorCache descriptors,
+      @Nullable MapMode mode)
       throws IOException {
-    boolean open = kinds().contains(Kind.TCP);
-    return register(Memory.ofFile(file, offset, checked(length), mode, open), Access.REMOTE_READ);
+    boolean forSockets = kinds().contains(Kind.TCP);
+    return register(
+        Memory.ofFile(file, offset, checked(length), mode, forSockets, descriptors),
+        Access.REMOTE_READ);
   }
 
   /**

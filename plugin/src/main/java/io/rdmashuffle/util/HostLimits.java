@@ -1,5 +1,6 @@
 package io.rdmashuffle.util;
 
+import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
@@ -18,14 +19,36 @@ public record HostLimits(long memlockBytes, long openFiles, int pageBytes) {
 
   /** Where /proc does not say, this assumes no memlock limit, few files and large pages. */
   public static HostLimits ofThisProcess() {
+    // Inside a user namespace the capability does not count, though the process shows it.
     boolean exempt =
-        field("status", "CapEff:")
-            .map(mask -> (Long.parseUnsignedLong(mask, 16) & CAP_IPC_LOCK) != 0)
-            .orElse(false);
+        isInFirstUserNamespace()
+            && field("status", "CapEff:")
+                .map(mask -> (Long.parseUnsignedLong(mask, 16) & CAP_IPC_LOCK) != 0)
+                .orElse(false);
     return new HostLimits(
         exempt ? Long.MAX_VALUE : limit("Max locked memory", Long.MAX_VALUE),
         limit("Max open files", 1024),
         field("smaps", "KernelPageSize:").map(Integer::parseInt).orElse(64) << 10);
+  }
+
+  /** Whether the process has three quarters of its descriptors open. Asking lists them all. */
+  public boolean isShortOfDescriptors() {
+    // Null also when there is no descriptor left to list them with.
+    String[] open = new File("/proc/self/fd").list();
+    return open == null || open.length > openFiles / 4 * 3;
+  }
+
+  /**
+   * Only the first namespace has this fixed number, and a kernel without namespaces has no link.
+   */
+  private static boolean isInFirstUserNamespace() {
+    try {
+      return Files.readSymbolicLink(Path.of("/proc/self/ns/user"))
+          .toString()
+          .equals("user:[4026531837]");
+    } catch (IOException noNamespaces) {
+      return true;
+    }
   }
 
   private static long limit(String name, long otherwise) {

@@ -3,6 +3,8 @@ package io.rdmashuffle.local;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
+import io.rdmashuffle.util.DescriptorCache;
+import io.rdmashuffle.util.Scheduler;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -19,6 +21,21 @@ class OutputCacheTest {
   @TempDir Path directory;
   private long nanos;
   private int lookups;
+  private final DescriptorCache descriptors =
+      new DescriptorCache(
+          99,
+          new Scheduler() {
+            @Override
+            public long nanoTime() {
+              return nanos;
+            }
+
+            @Override
+            public Runnable schedule(Runnable task, long delayNanos) {
+              return () -> {};
+            }
+          },
+          () -> false);
   private final OutputFiles files =
       (shuffleId, mapId) -> {
         lookups++;
@@ -28,10 +45,11 @@ class OutputCacheTest {
   @Test
   void aScanOfMoreOutputsThanFitKeepsHittingThoseThatDo() throws IOException {
     commitAll(5);
-    try (OutputCache cache = new OutputCache(3, Long.MAX_VALUE, () -> nanos)) {
+    try (OutputCache cache =
+        new OutputCache(descriptors, 3 * MapOutput.heapBytes(PARTITIONS), () -> nanos)) {
       scan(cache, 5);
       scan(cache, 5);
-      assertThat(cache.openFiles()).isEqualTo(3);
+      assertThat(cache.size()).isEqualTo(3);
       assertThat(lookups).isEqualTo(5 + 2);
     }
   }
@@ -39,20 +57,22 @@ class OutputCacheTest {
   @Test
   void indexesAreBoundedByTheirBytes() throws IOException {
     commitAll(5);
-    try (OutputCache cache = new OutputCache(99, 2 * MapOutput.heapBytes(PARTITIONS), () -> 0)) {
+    try (OutputCache cache =
+        new OutputCache(descriptors, 2 * MapOutput.heapBytes(PARTITIONS), () -> 0)) {
       scan(cache, 5);
-      assertThat(cache.openFiles()).isEqualTo(2);
+      assertThat(cache.size()).isEqualTo(2);
       cache.forget(0);
-      assertThat(cache.openFiles()).isZero();
+      assertThat(cache.size()).isZero();
       scan(cache, 5);
-      assertThat(cache.openFiles()).isEqualTo(2);
+      assertThat(cache.size()).isEqualTo(2);
     }
   }
 
   @Test
   void anUnusedOutputMakesRoomAndClosesAfterItsLastUser() throws IOException {
     commitAll(2);
-    try (OutputCache cache = new OutputCache(1, Long.MAX_VALUE, () -> nanos)) {
+    try (OutputCache cache =
+        new OutputCache(descriptors, 1 * MapOutput.heapBytes(PARTITIONS), () -> nanos)) {
       MapOutput old = cache.open(files, 0, 0, 0, 1);
       nanos += 60_000_000_000L;
       cache.open(files, 0, 1, 0, 1).close();
@@ -67,7 +87,8 @@ class OutputCacheTest {
   @Test
   void anInterruptNeitherClosesTheFileNorIsLost() throws IOException {
     commitAll(1);
-    try (OutputCache cache = new OutputCache(1, Long.MAX_VALUE, () -> 0)) {
+    try (OutputCache cache =
+        new OutputCache(descriptors, 1 * MapOutput.heapBytes(PARTITIONS), () -> 0)) {
       Thread.currentThread().interrupt();
       try {
         scan(cache, 1);
@@ -82,7 +103,8 @@ class OutputCacheTest {
   @Test
   void aNewCommitIsSeenOnceTheOldIsForgotten() throws IOException {
     commitAll(1);
-    try (OutputCache cache = new OutputCache(1, Long.MAX_VALUE, () -> 0);
+    try (OutputCache cache =
+            new OutputCache(descriptors, 1 * MapOutput.heapBytes(PARTITIONS), () -> 0);
         MapOutput old = cache.open(files, 0, 0, 0, 1)) {
       commit(0, 20, 9);
       cache.forget(files, 0, 0);
@@ -102,6 +124,7 @@ class OutputCacheTest {
             () ->
                 new MapOutput(
                     paths(0),
+                    descriptors,
                     0,
                     1,
                     afterTheIndexIsOpen -> {
@@ -115,7 +138,7 @@ class OutputCacheTest {
   void anIndexThatOverrunsItsDataIsAnError() throws IOException {
     commitAll(1);
     Files.write(paths(0).data(), new byte[15]);
-    try (MapOutput output = new MapOutput(paths(0), 0, PARTITIONS, bytes -> true)) {
+    try (MapOutput output = new MapOutput(paths(0), descriptors, 0, PARTITIONS, bytes -> true)) {
       assertThatIOException().isThrownBy(() -> output.extentOf(1)).withMessageContaining("15");
       assertThatIOException().isThrownBy(() -> output.extentOf(PARTITIONS));
     }

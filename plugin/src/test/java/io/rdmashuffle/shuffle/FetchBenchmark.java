@@ -19,6 +19,7 @@ import io.rdmashuffle.transport.Endpoint;
 import io.rdmashuffle.transport.TransportOptions;
 import io.rdmashuffle.transport.tcp.TcpProvider;
 import io.rdmashuffle.util.Counters;
+import io.rdmashuffle.util.DescriptorCache;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -79,7 +80,9 @@ public final class FetchBenchmark implements FetchEnvironment {
 
   private static void own(Endpoint endpoint, Path directory) throws Exception {
     OutputFiles files = Owner.filesIn(directory);
-    OutputCache cache = new OutputCache(64, 1 << 20, System::nanoTime);
+    OutputCache cache =
+        new OutputCache(
+            new DescriptorCache(128, endpoint.scheduler(), () -> false), 1 << 20, System::nanoTime);
     ServeOptions options =
         new ServeOptions(1L << 30, 1024, 1 << 28, 4096, 1 << 24, 1, 1 << 20, TIMEOUT);
     OutputServer server =
@@ -108,6 +111,7 @@ public final class FetchBenchmark implements FetchEnvironment {
         new FetchOptions(
             new BufferOptions(38 << 20, 1, 48 << 20, 0, 200 << 20),
             new PeerOptions(1, 1, TIMEOUT, TIMEOUT, true, TIMEOUT),
+            8 << 20,
             null);
     try (RemoteFetcher fetcher = new RemoteFetcher(endpoint, this, options, new Counters())) {
       report("ns for each READ of 100 bytes", fetcher, SMALL, 1);

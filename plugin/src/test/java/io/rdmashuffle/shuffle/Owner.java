@@ -10,6 +10,7 @@ import io.rdmashuffle.transport.Endpoint;
 import io.rdmashuffle.transport.TransportOptions;
 import io.rdmashuffle.transport.verbs.BreakableVerbs;
 import io.rdmashuffle.util.Counters;
+import io.rdmashuffle.util.DescriptorCache;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -31,7 +32,9 @@ final class Owner implements AutoCloseable {
   volatile Runnable beforeRequest = () -> {};
 
   private final ExecutorService disk = Executors.newSingleThreadExecutor();
-  private final OutputCache cache = new OutputCache(64, 1 << 20, System::nanoTime);
+  private final OutputCache cache =
+      new OutputCache(
+          new DescriptorCache(64, endpoint.scheduler(), () -> false), 1 << 20, System::nanoTime);
   private final OutputFiles files;
   private final Counters counters = new Counters();
 

@@ -56,6 +56,7 @@ final class Reducer implements FetchEnvironment, AutoCloseable {
             new BufferOptions(
                 BufferOptions.MIN_POOL_BYTES, 1, Owner.WINDOW_BYTES, 1 << 20, 1 << 20),
             new PeerOptions(1, 1, timeout, timeout, true, Duration.ofSeconds(1)),
+            8 << 20,
             null);
     fetcher = new RemoteFetcher(endpoint, this, options, stats);
   }

@@ -179,7 +179,7 @@ class BudgetTest extends WorldTest {
         owner.counter("regions"),
         owner.counter("staging.leases"),
         owner.counter("connections.accepted"),
-        (long) owner.cache.openFiles(),
+        (long) owner.cache.size() + owner.cache.descriptors().size(),
         (long) owner.devices.get(0).mappings.size(),
         (long) reducer.devices.get(0).mappings.size(),
         reducer.counter("pool.usedBytes"),

@@ -42,6 +42,9 @@ final class Device implements Transport {
   /** Checks the executor's bounds. It runs whenever the device has taken on something. */
   Runnable audit = () -> {};
 
+  /** Runs inside each registration and deregistration. */
+  Runnable duringCall = () -> {};
+
   /** While set, nothing to or from this device arrives. */
   boolean unplugged;
 
@@ -103,6 +106,7 @@ final class Device implements Transport {
     if ((memory.isFile() || isWindow(mapping)) && world.happens(world.faults.refused)) {
       throw new IOException("The simulated device is out of memory");
     }
+    duringCall.run();
     int key = keys.nextClearBit(0);
     keys.set(key);
     mappings.put(key, mapping);
@@ -122,6 +126,7 @@ final class Device implements Transport {
       @Override
       public void close() {
         world.require(mappings.remove(key, mapping), "a region was deregistered twice");
+        duringCall.run();
         keys.clear(key);
         count(mapping, -1);
       }

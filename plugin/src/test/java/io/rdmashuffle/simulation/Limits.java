@@ -44,6 +44,7 @@ final class Limits {
     return new FetchOptions(
         new BufferOptions(poolBytes, taskSlots, readAheadBytes, heapBytes, inMemoryBytes),
         new PeerOptions(peers, connects, CONNECT_TIMEOUT, READ_TIMEOUT, hasFallback, retryAfter),
+        8 << 20,
         checksums ? CRC32::new : null);
   }
 }

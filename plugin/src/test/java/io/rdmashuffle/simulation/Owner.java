@@ -7,6 +7,7 @@ import io.rdmashuffle.protocol.EndpointRecords;
 import io.rdmashuffle.serve.OutputServer;
 import io.rdmashuffle.transport.Endpoint;
 import io.rdmashuffle.util.Counters;
+import io.rdmashuffle.util.DescriptorCache;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -48,7 +49,11 @@ final class Owner implements OutputFiles {
     devices.forEach(device -> device.audit = () -> audit(device));
     endpoint = world.endpointOn(devices);
     counters = new Counters();
-    cache = new OutputCache(limits.cachedFiles, 1 << 20, world.clock::now);
+    cache =
+        new OutputCache(
+            new DescriptorCache(limits.cachedFiles, endpoint.scheduler(), () -> false),
+            limits.cachedFiles * 1024L,
+            world.clock::now);
     try {
       server = new OutputServer(endpoint, this, cache, world::onDisk, limits.serve(), counters);
     } catch (IOException e) {
@@ -64,7 +69,7 @@ final class Owner implements OutputFiles {
     world.require(device.windows <= limits.windows, "there are too many windows");
     int besideRoot = device.mappings.size() - device.windows - 1;
     world.require(besideRoot <= limits.regions, "there are too many regions");
-    world.require(cache.openFiles() <= limits.cachedFiles, "too many files are open");
+    world.require(cache.descriptors().size() <= limits.cachedFiles, "too many files are open");
   }
 
   @Override
@@ -137,7 +142,7 @@ final class Owner implements OutputFiles {
             "connections.accepted")) {
       world.require(counter(name) == 0, name + " leaked");
     }
-    world.require(cache.openFiles() == 0, "an open file leaked");
+    world.require(cache.size() + cache.descriptors().size() == 0, "an open file leaked");
     for (Device device : devices) {
       world.require(device.mappings.size() - device.windows <= 1, "a region leaked");
     }

@@ -107,6 +107,21 @@ class RecoveryTest extends WorldTest {
   }
 
   @Test
+  void aDefectThatHasACauseIsCountedAndNotBlamedOnTheOwner() {
+    limits.inMemoryBytes = 1_000;
+    ownerOf(output(1, 2_000));
+    Reducer reducer = world.addReducer();
+    reducer.spillDefect = new IllegalStateException("a defect", new IOException("its cause"));
+    world.bugs++;
+    Task task = reducer.readAll(0);
+    world.clock.runUntil(task::hasEnded, Duration.ofSeconds(1));
+
+    assertThat(task.handedBack.get(0).why())
+        .hasMessageContainingAll("on this executor", "a defect");
+    assertThat(reducer.counter("retries")).isZero();
+  }
+
+  @Test
   void flushedReadsSpendNoAttempt() {
     limits.readAheadBytes = 1;
     Owner owner = ownerOf(output(1, 100));

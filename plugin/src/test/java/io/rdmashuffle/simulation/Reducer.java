@@ -20,6 +20,8 @@ final class Reducer implements FetchEnvironment {
   final List<Device> devices;
   final RemoteFetcher fetcher;
   boolean diskIsFull;
+  long resolveNanos;
+  RuntimeException spillDefect;
 
   private final World world;
   private final int host;
@@ -79,7 +81,7 @@ final class Reducer implements FetchEnvironment {
 
   @Override
   public Executor resolver() {
-    return lookup -> world.clock.after(0, lookup);
+    return lookup -> world.clock.after(resolveNanos, lookup);
   }
 
   @Override
@@ -94,6 +96,9 @@ final class Reducer implements FetchEnvironment {
 
   @Override
   public Path spillFile() throws IOException {
+    if (spillDefect != null) {
+      throw spillDefect;
+    }
     if (diskIsFull || world.happens(world.faults.refused)) {
       throw new IOException("the simulated disk is full");
     }

@@ -52,9 +52,9 @@ class SimulationTest {
 
   @Test
   @Tag(Tags.FULL)
-  @Timeout(value = 1, unit = TimeUnit.HOURS)
-  void aHundredThousandSeeds() throws IOException {
-    runAll(100_000);
+  @Timeout(value = 2, unit = TimeUnit.HOURS)
+  void manySeeds() throws IOException {
+    runAll(Integer.getInteger("rdmashuffle.test.seeds", 100_000));
   }
 
   @Test

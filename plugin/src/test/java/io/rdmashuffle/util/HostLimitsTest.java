@@ -1,6 +1,7 @@
 package io.rdmashuffle.util;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.rdmashuffle.testing.Child;
 import java.util.ArrayList;
@@ -19,6 +20,18 @@ class HostLimitsTest {
     int pageBytes = Integer.parseInt(output("getconf", "PAGESIZE"));
     assertThat(output(command.toArray(String[]::new)))
         .endsWith(new HostLimits(65536, 777, pageBytes).toString());
+  }
+
+  @Test
+  void theMemlockLimitAppliesToRootOfAUserNamespace() {
+    List<String> command =
+        new ArrayList<>(
+            List.of("prlimit", "--memlock=65536", "unshare", "--user", "--map-root-user"));
+    try (Child probe = Child.start("unshare", "--user", "--map-root-user", "true")) {
+      assumeTrue(probe.awaitExit() == 0, "This host allows no user namespaces");
+    }
+    command.addAll(List.of(Child.javaCommand(List.of(), Printer.class)));
+    assertThat(output(command.toArray(String[]::new))).contains("memlockBytes=65536,");
   }
 
   private static String output(String... command) {

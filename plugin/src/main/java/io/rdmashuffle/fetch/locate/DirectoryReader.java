@@ -21,8 +21,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Locates blocks in peers' directories with one-sided READs, and caches what it read. */
 public final class DirectoryReader {
-  private static final long MAX_CACHED_OUTPUTS = 100_000;
-  private static final long MAX_CACHED_BAND_BYTES = 16 << 20;
+  /** About what an output takes in a snapshot. */
+  private static final long OUTPUT_BYTES = 256;
+
   private static final int MAX_TILES = 4096;
 
   private record ShuffleKey(PeerId peer, int shuffleId) {}
@@ -38,13 +39,13 @@ public final class DirectoryReader {
       CompletableFuture<ByteBuffer> bytes) {}
 
   private final SerialExecutor serial;
-  private final WeightedLruCache<ShuffleKey, DirectorySnapshot> snapshots =
-      new WeightedLruCache<>(MAX_CACHED_OUTPUTS);
+  private final WeightedLruCache<ShuffleKey, DirectorySnapshot> snapshots;
   private final Map<ShuffleKey, CompletableFuture<DirectorySnapshot>> refreshing = new HashMap<>();
-  private final WeightedLruCache<BandKey, CompletableFuture<ByteBuffer>> bands =
-      new WeightedLruCache<>(MAX_CACHED_BAND_BYTES);
+  private final WeightedLruCache<BandKey, CompletableFuture<ByteBuffer>> bands;
 
-  public DirectoryReader(SerialExecutor serial) {
+  public DirectoryReader(SerialExecutor serial, long cacheBytes) {
+    this.snapshots = new WeightedLruCache<>(cacheBytes / 2);
+    this.bands = new WeightedLruCache<>(cacheBytes / 2);
     this.serial = serial;
   }
 
@@ -118,7 +119,7 @@ public final class DirectoryReader {
               if (previous != null && tilesLeft > 1) {
                 return readHeads(key, owner, snapshot, previous, tilesLeft - 1);
               }
-              snapshots.put(key, snapshot, snapshot.size() + 4L);
+              snapshots.put(key, snapshot, (snapshot.size() + 4) * OUTPUT_BYTES);
               return CompletableFuture.completedFuture(snapshot);
             });
   }

@@ -1,7 +1,9 @@
 package io.rdmashuffle.transport.spi;
 
+import io.rdmashuffle.util.DescriptorCache;
 import io.rdmashuffle.util.DirectBuffers;
-import io.rdmashuffle.util.Log;
+import io.rdmashuffle.util.FileIdentity;
+import io.rdmashuffle.util.ReopenableFile;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -14,13 +16,16 @@ import org.jspecify.annotations.Nullable;
 
 /** The bytes behind a region: a direct buffer, or part of a file. Thread-safe until closed. */
 public final class Memory {
-  private static final Log LOG = Log.of(Memory.class);
+
   private static final Set<Memory> ABANDONED = ConcurrentHashMap.newKeySet();
 
   private final int length;
   private final @Nullable ByteBuffer buffer;
   private final boolean ownsBuffer;
-  private final @Nullable FileChannel channel;
+  private final @Nullable ReopenableFile<FileChannel> file;
+
+  /** Whether this object itself keeps the file open. */
+  private boolean holdsFile;
 
   /** Negative unless this is a file. */
   private final long fileOffset;
@@ -29,12 +34,12 @@ public final class Memory {
       int length,
       @Nullable ByteBuffer buffer,
       boolean ownsBuffer,
-      @Nullable FileChannel channel,
+      @Nullable ReopenableFile<FileChannel> file,
       long fileOffset) {
     this.length = length;
     this.buffer = buffer;
     this.ownsBuffer = ownsBuffer;
-    this.channel = channel;
+    this.file = file;
     this.fileOffset = fileOffset;
   }
 
@@ -47,29 +52,53 @@ public final class Memory {
   }
 
   /**
-   * Part of a file: mapped for devices, unless the mode is null, or kept open for sockets, or both.
+   * Part of a file: mapped for devices, unless the mode is null, and readable by sockets if they
+   * are wanted.
+   *
+   * @param descriptors lets sockets open the file on demand. With null it stays open, and so may be
+   *     deleted.
    */
   public static Memory ofFile(
-      Path file, long offset, int length, @Nullable MapMode mode, boolean keepOpen)
+      Path path,
+      long offset,
+      int length,
+      @Nullable MapMode mode,
+      boolean forSockets,
+      @Nullable DescriptorCache descriptors)
       throws IOException {
-    FileChannel channel =
+    FileIdentity identity = FileIdentity.of(path);
+    if (offset < 0 || offset > identity.size() - length) {
+      throw new IOException(
+          "%s has %s bytes, so not %s at offset %s"
+              .formatted(path, identity.size(), length, offset));
+    }
+    ByteBuffer mapping = mode == null ? null : map(path, mode, offset, length);
+    Memory memory =
+        new Memory(
+            length,
+            mapping,
+            true,
+            new ReopenableFile<>(descriptors, path, identity, FileChannel::open),
+            offset);
+    if (forSockets && descriptors == null) {
+      try {
+        memory.file().acquire();
+        memory.holdsFile = true;
+      } catch (IOException e) {
+        memory.close();
+        throw e;
+      }
+    }
+    return memory;
+  }
+
+  private static ByteBuffer map(Path path, MapMode mode, long offset, int length)
+      throws IOException {
+    try (FileChannel channel =
         mode == MapMode.READ_WRITE
-            ? FileChannel.open(file, StandardOpenOption.READ, StandardOpenOption.WRITE)
-            : FileChannel.open(file);
-    boolean kept = false;
-    try {
-      if (offset < 0 || offset > channel.size() - length) {
-        throw new IOException(
-            "%s has %s bytes, so not %s at offset %s"
-                .formatted(file, channel.size(), length, offset));
-      }
-      ByteBuffer mapping = mode == null ? null : channel.map(mode, offset, length);
-      kept = keepOpen;
-      return new Memory(length, mapping, true, keepOpen ? channel : null, offset);
-    } finally {
-      if (!kept) {
-        channel.close();
-      }
+            ? FileChannel.open(path, StandardOpenOption.READ, StandardOpenOption.WRITE)
+            : FileChannel.open(path)) {
+      return channel.map(mode, offset, length);
     }
   }
 
@@ -92,11 +121,11 @@ public final class Memory {
   /**
    * The file. It is shared, so use positional calls, and never from a thread that is interrupted.
    */
-  public FileChannel channel() {
-    if (channel == null) {
-      throw new IllegalStateException("No file is open");
+  public ReopenableFile<FileChannel> file() {
+    if (file == null) {
+      throw new IllegalStateException("This is no file");
     }
-    return channel;
+    return file;
   }
 
   public long fileOffset() {
@@ -118,12 +147,11 @@ public final class Memory {
     if (buffer != null && ownsBuffer && !ABANDONED.contains(this)) {
       DirectBuffers.free(buffer);
     }
-    try {
-      if (channel != null) {
-        channel.close();
+    if (file != null) {
+      file.close();
+      if (holdsFile) {
+        file.release();
       }
-    } catch (IOException e) {
-      LOG.warn("close", "Cannot close a registered file: " + e);
     }
   }
 }

@@ -54,16 +54,18 @@ final class ServedRegion {
   }
 
   private void readFile(ByteBuffer out, long position, int length) throws IOException {
+    FileChannel file = memory.file().acquire();
     int limit = out.limit();
     out.limit(out.position() + length);
     try {
       while (out.hasRemaining()) {
-        if (memory.channel().read(out, position + length - out.remaining()) < 0) {
+        if (file.read(out, position + length - out.remaining()) < 0) {
           throw truncated();
         }
       }
     } finally {
       out.limit(limit);
+      memory.file().release();
     }
   }
 
@@ -74,8 +76,15 @@ final class ServedRegion {
       if (!memory.isFile()) {
         return socket.write(memory.buffer().slice(offsetOf(address), length));
       }
-      FileChannel file = memory.channel();
-      long position = memory.fileOffset() + offsetOf(address);
+      return sendFile(socket, memory.fileOffset() + offsetOf(address), length);
+    } finally {
+      lock.unlockRead(stamp);
+    }
+  }
+
+  private int sendFile(WritableByteChannel socket, long position, int length) throws IOException {
+    FileChannel file = memory.file().acquire();
+    try {
       long sent = file.transferTo(position, length, socket);
       // The end of the file looks just like a full socket.
       if (sent == 0 && file.size() < position + length) {
@@ -83,7 +92,7 @@ final class ServedRegion {
       }
       return (int) sent;
     } finally {
-      lock.unlockRead(stamp);
+      memory.file().release();
     }
   }
 

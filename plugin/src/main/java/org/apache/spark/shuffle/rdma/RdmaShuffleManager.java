@@ -13,6 +13,7 @@ import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
+import org.apache.spark.shuffle.rdma.compat.ExecutorClassPath;
 import org.apache.spark.shuffle.rdma.compat.SparkInternals;
 import org.apache.spark.shuffle.rdma.monitor.Monitor;
 import org.apache.spark.shuffle.rdma.read.CountingReporter;
@@ -46,9 +47,10 @@ public final class RdmaShuffleManager extends SortShuffleManager {
     boolean enabled = Settings.ENABLED.in(conf);
     if (enabled) {
       Settings.validate(conf);
-      if (isDriver) {
-        UnknownKeys.warn(conf);
-      }
+    }
+    if (enabled && isDriver) {
+      UnknownKeys.warn(conf);
+      enabled = ExecutorClassPath.reachesExecutors(conf, Settings.FALLBACK.in(conf));
     }
     writerChoice = new WriterChoice(conf, enabled);
     start =

@@ -19,6 +19,9 @@ import org.apache.spark.shuffle.IndexShuffleBlockResolver;
  * Carries endpoint records through Spark's block manager, each as a map output of a reserved
  * shuffle. That costs the driver nothing, is authenticated when Spark is, and also works through
  * the external shuffle service.
+ *
+ * <p>The shuffle's id is negative. Spark serves such a block, but does not recognize the name of
+ * its file, so the record never migrates and never counts as shuffle data.
  */
 final class EndpointRecordExchange {
   private final IndexShuffleBlockResolver resolver;
@@ -29,7 +32,8 @@ final class EndpointRecordExchange {
       IndexShuffleBlockResolver resolver, BlockStoreClient client, boolean oldFetchProtocol) {
     this.resolver = resolver;
     this.client = client;
-    this.shuffleId = Integer.MAX_VALUE;
+    // The old protocol parses block names too. Under it nothing migrates while the plugin runs.
+    this.shuffleId = oldFetchProtocol ? Integer.MAX_VALUE : -Integer.MAX_VALUE;
   }
 
   void publish(EndpointRecord record) throws IOException {
@@ -81,7 +85,7 @@ final class EndpointRecordExchange {
     client.fetchBlocks(peer.host(), peer.port(), peer.executorId(), name, listener, null);
   }
 
-  /** Differs between executors, since decommissioning copies the record to a peer. */
+  /** Differs between executors, so that no record is ever taken for another's. */
   private static long mapIdOf(String executorId) {
     return executorId.matches("\\d{1,9}")
         ? Long.parseLong(executorId)

@@ -13,6 +13,7 @@ import io.rdmashuffle.util.Counter;
 import io.rdmashuffle.util.Counters;
 import io.rdmashuffle.util.HostLimits;
 import io.rdmashuffle.util.Log;
+import io.rdmashuffle.util.Scheduler;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -36,6 +37,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   private static final Log LOG = Log.of(ExecutorRuntime.class);
 
   private final Counters counters = new Counters();
+  private final Scheduler timer = Scheduler.onOwnThread();
   private final StaleChecksums staleChecksums;
   private final HostOutputFiles files;
   private final OutputCache cache;
@@ -58,7 +60,7 @@ public final class ExecutorRuntime implements AutoCloseable {
             format,
             staleChecksums,
             Settings.CONNECT_TIMEOUT.in(conf));
-    cache = ComponentOptions.outputCache(limits);
+    cache = ComponentOptions.outputCache(limits, timer);
 
     EndpointRecordExchange records =
         new EndpointRecordExchange(
@@ -137,7 +139,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   }
 
   public Map<String, Long> counters() {
-    counters.set(Counter.OPEN_FILES, cache.openFiles());
+    counters.set(Counter.OPEN_FILES, cache.descriptors().size());
     return counters.snapshot(transport != null);
   }
 
@@ -158,5 +160,6 @@ public final class ExecutorRuntime implements AutoCloseable {
       transport.close();
     }
     cache.close();
+    timer.close();
   }
 }

@@ -82,12 +82,7 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
             parts.files,
             parts.cache,
             disk,
-            ComponentOptions.serve(
-                conf,
-                plan,
-                parts.limits,
-                endpoint.maxRegions(),
-                endpoint.kinds().contains(Kind.TCP)),
+            ComponentOptions.serve(conf, plan, parts.limits, endpoint.maxRegions()),
             parts.counters);
     this.record = server.record(blockManager.executorId(), Settings.QUEUE_DEPTH.in(conf));
   }

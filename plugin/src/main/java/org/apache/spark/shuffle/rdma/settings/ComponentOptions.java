@@ -6,14 +6,20 @@ import io.rdmashuffle.fetch.peer.PeerOptions;
 import io.rdmashuffle.local.OutputCache;
 import io.rdmashuffle.serve.ServeOptions;
 import io.rdmashuffle.transport.TransportOptions;
+import io.rdmashuffle.util.DescriptorCache;
 import io.rdmashuffle.util.HostLimits;
+import io.rdmashuffle.util.Scheduler;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import org.apache.spark.SparkConf;
 
 /** Turns settings into the options of the transport, the owner and the reducer. */
 public final class ComponentOptions {
   private static final int WINDOW_BYTES = 512 << 10;
   private static final int MAX_HEAP_BYTES = 1 << 20;
-  private static final int MAX_OPEN_FILES = 4096;
+  private static final int MAX_OPEN_FILES = 128;
+  private static final long MAX_CACHE_BYTES = 32 << 20;
 
   private ComponentOptions() {}
 
@@ -41,15 +47,15 @@ public final class ComponentOptions {
 
   /**
    * The owner's options. It takes at most half of a device's regions, which other programs need
-   * too. With tcp, each region of a file holds that file open.
+   * too.
    */
   public static ServeOptions serve(
-      SparkConf conf, MemoryPlan plan, HostLimits limits, int deviceRegions, boolean hasTcp) {
+      SparkConf conf, MemoryPlan plan, HostLimits limits, int deviceRegions) {
     int windowBytes = (int) Math.min(WINDOW_BYTES, plan.stagingBytes() / 2);
-    long regions = Math.min(Settings.MAX_REGIONS.in(conf), deviceRegions / 2);
+
     return new ServeOptions(
         plan.pinnedBytes(),
-        (int) (hasTcp ? Math.min(regions, limits.openFiles() / 4) : regions),
+        Math.min(Settings.MAX_REGIONS.in(conf), deviceRegions / 2),
         (int) (Settings.REGION_BYTES.in(conf) / limits.pageBytes() * limits.pageBytes()),
         limits.pageBytes(),
         plan.directoryBytes(),
@@ -70,17 +76,36 @@ public final class ComponentOptions {
         new PeerOptions(
             Settings.MAX_PEERS.in(conf),
             Settings.MAX_CONCURRENT_CONNECTS.in(conf),
-            Settings.CONNECT_TIMEOUT.in(conf),
-            Settings.READ_TIMEOUT.in(conf),
+            deadline(Settings.CONNECT_TIMEOUT, conf),
+            deadline(Settings.READ_TIMEOUT, conf),
             Settings.FALLBACK.in(conf),
             Settings.RETRY_AFTER.in(conf)),
+        cacheBytes(128),
         format.verifier());
   }
 
-  public static OutputCache outputCache(HostLimits limits) {
+  /**
+   * With a fallback, giving up early costs nothing. Without one it fails a job that Spark would
+   * save.
+   */
+  private static Duration deadline(Setting<Duration> setting, SparkConf conf) {
+    Duration ours = setting.in(conf);
+    if (Settings.FALLBACK.in(conf) || conf.contains(setting.key())) {
+      return ours;
+    }
+    return Collections.max(List.of(ours, new SparkSettings(conf).networkPatience()));
+  }
+
+  public static OutputCache outputCache(HostLimits limits, Scheduler timer) {
+    int files = (int) Math.min(MAX_OPEN_FILES, limits.openFiles() / 64);
     return new OutputCache(
-        (int) Math.min(MAX_OPEN_FILES, limits.openFiles() / 8),
-        Runtime.getRuntime().maxMemory() / 50,
-        System::nanoTime);
+        new DescriptorCache(files, timer, limits::isShortOfDescriptors),
+        cacheBytes(256),
+        timer::nanoTime);
+  }
+
+  /** Spark's memory manager does not know of the caches, so each has a sliver of the heap. */
+  private static long cacheBytes(int partsOfHeap) {
+    return Math.min(MAX_CACHE_BYTES, Runtime.getRuntime().maxMemory() / partsOfHeap);
   }
 }

@@ -130,7 +130,7 @@ public final class Settings {
           "connectTimeout",
           "15s",
           TIME,
-          "The deadline for getting a peer's endpoint record, and again for connecting to it.");
+          "The deadline for getting a peer's endpoint record, and again for connecting to it. With the fallback off, the default rises to `spark.network.timeout`.");
 
   public static final Setting<Duration> READ_TIMEOUT =
       declare(
@@ -138,7 +138,7 @@ public final class Settings {
           "30s",
           TIME,
           "The deadline of a chain of READs or a staging request. A peer whose transfers keep"
-              + " taking over a quarter of it counts as slow.");
+              + " taking over a quarter of it counts as slow. With the fallback off, the default rises to `spark.network.timeout`.");
 
   public static final Setting<Duration> LEASE_TIMEOUT =
       declare("leaseTimeout", "30s", TIME, "How long a reducer may hold a staging window.");
