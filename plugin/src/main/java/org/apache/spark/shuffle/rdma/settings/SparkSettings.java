@@ -6,7 +6,6 @@ import java.time.Duration;
 import org.apache.spark.SparkConf;
 import org.apache.spark.internal.config.ConfigEntry;
 import org.apache.spark.internal.config.Network$;
-import org.apache.spark.util.Utils;
 import scala.Option;
 
 /** Spark's own settings, read through its declarations, so that their defaults are Spark's. */
@@ -78,8 +77,9 @@ public record SparkSettings(SparkConf conf) {
         && flag(MODULE$.STORAGE_DECOMMISSION_SHUFFLE_BLOCKS_ENABLED());
   }
 
+  /** Spark has no declaration for this one, and its helper differs between versions. */
   int portRetries() {
-    return Math.max(0, Utils.portMaxRetries(conf));
+    return Math.max(0, conf.getInt("spark.port.maxRetries", 16));
   }
 
   /** Too few where the executor takes all of a worker's cores, which it is not told. */
