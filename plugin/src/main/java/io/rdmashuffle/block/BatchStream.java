@@ -17,6 +17,36 @@ public final class BatchStream extends InputStream {
     this.end = end;
   }
 
+  /** Uses a view of a batch's bytes, from index 0, and keeps no hold of it. */
+  @FunctionalInterface
+  public interface ViewUser {
+    void use(ByteBuffer view) throws IOException;
+  }
+
+  public long remaining() {
+    return end - position;
+  }
+
+  /**
+   * Shows the next bytes without a copy, and moves past them. They must exist.
+   *
+   * @return false, having done neither, if they do not lie in one piece
+   */
+  public boolean viewNext(int length, ViewUser user) throws IOException {
+    BatchBytes bytes = batch.retain();
+    try {
+      ByteBuffer view = bytes.viewAt(position);
+      if (view.remaining() < length) {
+        return false;
+      }
+      position += length;
+      user.use(view.limit(length));
+      return true;
+    } finally {
+      batch.release();
+    }
+  }
+
   /** The offset in the batch of the next byte. */
   public long position() {
     return position;

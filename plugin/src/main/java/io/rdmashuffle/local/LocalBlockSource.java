@@ -11,6 +11,7 @@ import io.rdmashuffle.block.PeerId;
 import io.rdmashuffle.block.UnavailableException;
 import io.rdmashuffle.block.WindowedBytes;
 import io.rdmashuffle.protocol.Extent;
+import io.rdmashuffle.util.ChangedFileException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -49,7 +50,7 @@ final class LocalBlockSource implements BlockSource {
     List<BlockRef> rest = all.subList(next, all.size());
     BlockResult result;
     try {
-      result = verified(read(peer, reader.owners().filesOf(peer), rest));
+      result = verified(readAfresh(peer, reader.owners().filesOf(peer), rest));
     } catch (IOException e) {
       result =
           new BlockResult.HandedBack(
@@ -72,6 +73,20 @@ final class LocalBlockSource implements BlockSource {
     return bad == null
         ? batch
         : BlockResult.Damaged.byChecksum(batch.peer(), batch.blocks(), bad, "on this host's disk");
+  }
+
+  /** Each file that was touched since its index was cached fails once, and is then loaded anew. */
+  private BlockBatch readAfresh(PeerId peer, OutputFiles files, List<BlockRef> blocks)
+      throws IOException {
+    for (int left = blocks.size(); ; left--) {
+      try {
+        return read(peer, files, blocks);
+      } catch (ChangedFileException e) {
+        if (left == 0) {
+          throw e;
+        }
+      }
+    }
   }
 
   private BlockBatch read(PeerId peer, OutputFiles files, List<BlockRef> blocks)

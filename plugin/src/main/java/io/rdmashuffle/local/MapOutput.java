@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongPredicate;
@@ -66,6 +67,26 @@ public final class MapOutput implements AutoCloseable {
     data.release();
   }
 
+  /** An output whose writer has just committed this index. */
+  MapOutput(OutputFiles.Paths paths, DescriptorCache descriptors, OutputIndex index)
+      throws IOException {
+    path = paths.data();
+    FileIdentity file = FileIdentity.of(path);
+    length = file.size();
+    generation = generationOf(file);
+    partitions = index.lengths().length;
+    firstPartition = 0;
+    offsets = new long[partitions + 1];
+    for (int i = 0; i < partitions; i++) {
+      offsets[i + 1] = offsets[i] + index.lengths()[i];
+    }
+    checksums =
+        paths.checksums() == null || index.checksums().length == 0
+            ? null
+            : narrow(index.checksums());
+    data = descriptors.file(path, file, SharedFile::new);
+  }
+
   /** The same on every opening of a file, and another once it is written again. */
   private static int generationOf(FileIdentity file) {
     long identity =
@@ -85,15 +106,16 @@ public final class MapOutput implements AutoCloseable {
       if (stored.size() != (long) partitions * Long.BYTES) {
         return null;
       }
-      long[] wide = longsOf(stored, firstPartition, offsets.length - 1);
-      int[] narrow = new int[wide.length];
-      for (int i = 0; i < wide.length; i++) {
-        narrow[i] = (int) wide[i];
-      }
-      return narrow;
+      return narrow(longsOf(stored, firstPartition, offsets.length - 1));
     } catch (NoSuchFileException migratedOrSwitchedOff) {
       return null;
     }
+  }
+
+  private static int[] narrow(long[] wide) {
+    int[] narrow = new int[wide.length];
+    Arrays.setAll(narrow, i -> (int) wide[i]);
+    return narrow;
   }
 
   private static long[] longsOf(SharedFile file, int first, int count) throws IOException {
@@ -155,6 +177,10 @@ public final class MapOutput implements AutoCloseable {
 
   public boolean hasChecksums() {
     return checksums != null;
+  }
+
+  boolean isOutdated() {
+    return data.hasChanged();
   }
 
   boolean hasWholeIndex() {

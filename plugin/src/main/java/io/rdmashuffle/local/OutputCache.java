@@ -21,6 +21,10 @@ public final class OutputCache implements AutoCloseable {
 
   private record Key(OutputFiles files, int shuffleId, long mapId) {}
 
+  private interface Loader {
+    MapOutput load(OutputFiles.Paths paths) throws IOException;
+  }
+
   private static final class Entry {
     final MapOutput output;
     long lastUseNanos;
@@ -48,18 +52,34 @@ public final class OutputCache implements AutoCloseable {
   /** Opens an output for partitions {@code from} until {@code to}. The caller closes it. */
   public MapOutput open(OutputFiles files, int shuffleId, long mapId, int from, int to)
       throws IOException {
+    return open(
+        files,
+        shuffleId,
+        mapId,
+        paths -> new MapOutput(paths, descriptors, from, to, this::makeRoom));
+  }
+
+  /** Opens an output that has just been committed with this index. The caller closes it. */
+  public MapOutput open(OutputFiles files, int shuffleId, long mapId, OutputIndex index)
+      throws IOException {
+    return open(files, shuffleId, mapId, paths -> new MapOutput(paths, descriptors, index));
+  }
+
+  private MapOutput open(OutputFiles files, int shuffleId, long mapId, Loader loader)
+      throws IOException {
     Key key = new Key(files, shuffleId, mapId);
     long invalidationsBefore;
     synchronized (this) {
       Entry cached = entries.get(key);
-      if (cached != null) {
+      if (cached != null && cached.output.isOutdated()) {
+        drop(entries.remove(key));
+      } else if (cached != null) {
         cached.lastUseNanos = nanoTime.getAsLong();
         return cached.output.share();
       }
       invalidationsBefore = invalidations;
     }
-    MapOutput output =
-        new MapOutput(files.of(shuffleId, mapId), descriptors, from, to, this::makeRoom);
+    MapOutput output = loader.load(files.of(shuffleId, mapId));
     synchronized (this) {
       long bytes = MapOutput.heapBytes(output.partitions());
       // Files that were replaced or removed while they were being opened must not be kept.

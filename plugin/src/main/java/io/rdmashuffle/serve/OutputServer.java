@@ -3,6 +3,7 @@ package io.rdmashuffle.serve;
 import io.rdmashuffle.local.MapOutput;
 import io.rdmashuffle.local.OutputCache;
 import io.rdmashuffle.local.OutputFiles;
+import io.rdmashuffle.local.OutputIndex;
 import io.rdmashuffle.protocol.EndpointRecord;
 import io.rdmashuffle.transport.Endpoint;
 import io.rdmashuffle.transport.Listener;
@@ -14,6 +15,7 @@ import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.security.SecureRandom;
 import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
 /** Serves one executor's map outputs: direct while the budget lasts, else staged. Thread-safe. */
 public final class OutputServer implements AutoCloseable {
@@ -69,9 +71,17 @@ public final class OutputServer implements AutoCloseable {
    * id. An output that cannot be registered will be staged.
    */
   public void publish(int shuffleId, long mapId, int writingStage) {
+    publish(shuffleId, mapId, writingStage, null);
+  }
+
+  /** The same, but with an index the files that hold it are not read. */
+  public void publish(int shuffleId, long mapId, int writingStage, @Nullable OutputIndex index) {
     cache.forget(files, shuffleId, mapId);
     registry.retire(shuffleId, mapId);
-    try (MapOutput output = cache.open(files, shuffleId, mapId, 0, Integer.MAX_VALUE)) {
+    try (MapOutput output =
+        index == null
+            ? cache.open(files, shuffleId, mapId, 0, Integer.MAX_VALUE)
+            : cache.open(files, shuffleId, mapId, index)) {
       if (output.length() > 0) {
         boolean direct = registry.register(shuffleId, mapId, output, writingStage);
         counters.add(direct ? Counter.OUTPUTS_REGISTERED : Counter.OUTPUTS_UNREGISTERED, 1);

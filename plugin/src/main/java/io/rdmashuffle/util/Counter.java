@@ -39,6 +39,11 @@ public enum Counter {
   RETRIES("retries", Kind.TOTAL, "Blocks that were fetched again."),
   CONNECTS("connects", Kind.TOTAL, "Connections made to peers."),
   POOL_WAITS("pool.waits", Kind.TOTAL, "Times that a READ waited for a buffer."),
+  OUTPUTS_OWN_WRITER("outputs.ownWriter", Kind.TOTAL, "Map tasks that used the plugin's writer."),
+  OUTPUTS_SPARK_WRITER(
+      "outputs.sparkWriter",
+      Kind.TOTAL,
+      "Map tasks that used one of [Spark's writers](compatibility.md#the-writer-the-decoder-and-the-sort)."),
   OUTPUTS_REGISTERED(
       "outputs.registered",
       Kind.TOTAL,

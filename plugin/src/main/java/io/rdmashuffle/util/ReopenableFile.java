@@ -20,6 +20,7 @@ public final class ReopenableFile<T extends Closeable> implements AutoCloseable 
   private @Nullable T open;
   private int users;
   private boolean closed;
+  private volatile boolean changed;
 
   /** With no cache, it is open only while it is used. */
   public ReopenableFile(
@@ -60,13 +61,19 @@ public final class ReopenableFile<T extends Closeable> implements AutoCloseable 
     T file = opener.open(path);
     try {
       if (!FileIdentity.of(path).equals(identity)) {
-        throw new IOException(path + " was changed, or written again, since it was first opened");
+        changed = true;
+        throw new ChangedFileException(path);
       }
       return file;
     } catch (IOException e) {
       file.close();
       throw e;
     }
+  }
+
+  /** Whether it has been found to have changed, so that it can never be opened again. */
+  public boolean hasChanged() {
+    return changed;
   }
 
   public synchronized void release() {

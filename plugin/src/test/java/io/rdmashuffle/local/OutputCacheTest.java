@@ -2,7 +2,9 @@ package io.rdmashuffle.local;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.rdmashuffle.util.ChangedFileException;
 import io.rdmashuffle.util.DescriptorCache;
 import io.rdmashuffle.util.Scheduler;
 import java.io.IOException;
@@ -11,6 +13,7 @@ import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.FileTime;
 import java.util.Arrays;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -113,6 +116,19 @@ class OutputCacheTest {
         assertBlock(fresh, 20, 9);
         assertBlock(old, 10, 0);
       }
+    }
+  }
+
+  @Test
+  void aFileThatWasTouchedWhileItWasClosedFailsOnceAndIsThenLoadedAnew() throws IOException {
+    commitAll(1);
+    DescriptorCache none = new DescriptorCache(0, null, () -> false);
+    try (OutputCache cache = new OutputCache(none, Long.MAX_VALUE, () -> 0)) {
+      scan(cache, 1);
+      Files.setLastModifiedTime(paths(0).data(), FileTime.fromMillis(0));
+      assertThatThrownBy(() -> scan(cache, 1)).isInstanceOf(ChangedFileException.class);
+      scan(cache, 1);
+      assertThat(lookups).isEqualTo(2);
     }
   }
 

@@ -45,6 +45,7 @@ class SpillTest {
     return Checks.tcp()
         .set("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
         .set("spark.shuffle.rdma.preferSerializedWriter", "true")
+        .set("spark.shuffle.rdma.writer.enabled", "false")
         .set("spark.io.compression.codec", "snappy")
         .set("spark.shuffle.spill.numElementsForceSpillThreshold", "100");
   }

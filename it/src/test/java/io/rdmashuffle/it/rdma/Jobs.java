@@ -21,13 +21,13 @@ import scala.Tuple2;
 
 /** Small jobs that between them use each serializer, and each of Spark's writers. */
 enum Jobs {
-  REGISTERED_KRYO_BYPASS("BypassMergeSortShuffleWriter"),
-  /** Stock Spark takes the bypass writer here; preferSerializedWriter changes that. */
-  REGISTERED_KRYO_SERIALIZED("UnsafeShuffleWriter"),
+  REGISTERED_KRYO_BYPASS("PartitionedWriter"),
+  /** With preferSerializedWriter, the plugin's writer takes execution memory here. */
+  REGISTERED_KRYO_SERIALIZED("PartitionedWriter"),
   KRYO_COMBINED("SortShuffleWriter"),
   JAVA_BYPASS("BypassMergeSortShuffleWriter"),
   JAVA_COMBINED("SortShuffleWriter"),
-  SOME_EMPTY_OUTPUTS("BypassMergeSortShuffleWriter"),
+  SOME_EMPTY_OUTPUTS("PartitionedWriter"),
   SQL_ROWS(null);
 
   private static final int MAPS = 4;
@@ -144,7 +144,7 @@ enum Jobs {
             frames ->
                 frames
                     .map(StackWalker.StackFrame::getClassName)
-                    .filter(name -> name.endsWith("ShuffleWriter"))
+                    .filter(name -> name.matches(".*(Shuffle|Partitioned)Writer"))
                     .map(name -> name.substring(name.lastIndexOf('.') + 1))
                     .findFirst()
                     .orElse("none"));

@@ -2,6 +2,7 @@ package io.rdmashuffle.transport.tcp;
 
 import io.rdmashuffle.transport.tcp.Frames.Status;
 import io.rdmashuffle.transport.tcp.ServedRegion.RevokedException;
+import io.rdmashuffle.util.ChangedFileException;
 import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -114,7 +115,9 @@ final class Responder {
     }
 
     void fail(IOException cause) {
-      status = cause instanceof RevokedException ? Status.REFUSED : Status.UNREADABLE;
+      // A file that has changed is no fault of the link. Its reader must ask for it anew.
+      boolean gone = cause instanceof RevokedException || cause instanceof ChangedFileException;
+      status = gone ? Status.REFUSED : Status.UNREADABLE;
       fault = cause;
     }
 

@@ -19,11 +19,13 @@ import org.apache.spark.shuffle.rdma.monitor.Monitor;
 import org.apache.spark.shuffle.rdma.read.CountingReporter;
 import org.apache.spark.shuffle.rdma.read.RdmaShuffleReader;
 import org.apache.spark.shuffle.rdma.read.ReadRange;
+import org.apache.spark.shuffle.rdma.read.RecordSorter;
 import org.apache.spark.shuffle.rdma.runtime.BackgroundStart;
 import org.apache.spark.shuffle.rdma.runtime.ExecutorRuntime;
 import org.apache.spark.shuffle.rdma.runtime.RuntimeObserver;
 import org.apache.spark.shuffle.rdma.settings.Settings;
 import org.apache.spark.shuffle.rdma.settings.UnknownKeys;
+import org.apache.spark.shuffle.rdma.write.PartitionedWriter;
 import org.apache.spark.shuffle.rdma.write.PublishingWriter;
 import org.apache.spark.shuffle.rdma.write.WriterChoice;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
@@ -80,7 +82,9 @@ public final class RdmaShuffleManager extends SortShuffleManager {
             ExecutorRuntime.class,
             RdmaShuffleReader.class,
             CountingReporter.class,
-            PublishingWriter.class));
+            PublishingWriter.class,
+            PartitionedWriter.class,
+            RecordSorter.class));
   }
 
   /**
@@ -103,11 +107,23 @@ public final class RdmaShuffleManager extends SortShuffleManager {
   @Override
   public <K, V> ShuffleWriter<K, V> getWriter(
       ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
-    ShuffleWriter<K, V> writer = super.getWriter(handle, mapId, context, metrics);
     ExecutorRuntime runtime = start == null ? null : start.await();
-    return runtime == null
-        ? writer
-        : new PublishingWriter<>(writer, () -> runtime.committed(handle, mapId, context));
+    if (runtime == null) {
+      return super.getWriter(handle, mapId, context, metrics);
+    }
+    BaseShuffleHandle<?, ?, ?> known = (BaseShuffleHandle<?, ?, ?>) handle;
+    PartitionedWriter<K, V> own =
+        PartitionedWriter.ifSuitable(runtime.writeServices(), known, mapId, context, metrics);
+    if (own == null) {
+      return new PublishingWriter<>(
+          super.getWriter(handle, mapId, context, metrics),
+          () -> runtime.committed(handle, mapId, context, null));
+    }
+    // Spark deletes only the outputs that it has made a writer for. This kind costs nothing unused.
+    super.getWriter(
+        new BaseShuffleHandle<>(handle.shuffleId(), known.dependency()), mapId, context, metrics);
+    return new PublishingWriter<>(
+        own, () -> runtime.committed(handle, mapId, context, own.index()));
   }
 
   @Internal

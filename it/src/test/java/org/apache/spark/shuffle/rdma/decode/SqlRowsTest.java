@@ -36,7 +36,9 @@ class SqlRowsTest {
         random.nextBytes(row);
         rows.add(row);
       }
-      assertThat(readAll(reader.from(trickle(written(rows))))).containsExactlyElementsOf(rows);
+      assertThat(
+              readAll(reader.from(new StreamChunks().from(trickle(written(rows))), cause -> cause)))
+          .containsExactlyElementsOf(rows);
     }
   }
 
@@ -45,7 +47,11 @@ class SqlRowsTest {
     byte[] whole = written(List.of(new byte[16]));
     for (int length = 1; length < whole.length; length++) {
       InputStream cut = new ByteArrayInputStream(Arrays.copyOf(whole, length));
-      assertThatThrownBy(() -> readAll(SqlRows.replacing(serializer).from(cut)))
+      assertThatThrownBy(
+              () ->
+                  readAll(
+                      SqlRows.replacing(serializer)
+                          .from(new StreamChunks().from(cut), cause -> cause)))
           .isExactlyInstanceOf(IOException.class)
           .hasMessageContaining("ends inside a row");
     }

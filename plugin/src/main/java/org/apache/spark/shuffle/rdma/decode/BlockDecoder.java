@@ -17,19 +17,31 @@ import scala.collection.Iterator;
 
 /** Turns one reader's raw blocks into records. One thread reads, and any thread may close it. */
 public final class BlockDecoder implements AutoCloseable {
+  private static final int MARK_BUFFER_BYTES = 8 << 10;
+
   private final SerializerManager codecs;
   private final ShuffleFormat format;
   private final boolean concatenates;
   private final SerializerInstance serializer;
   private final @Nullable SqlRows sqlRows;
+  private final @Nullable Lz4Frames lz4;
+  private final StreamChunks streamChunks = new StreamChunks();
   private volatile @Nullable DecodedStream current;
 
-  public BlockDecoder(SerializerManager codecs, ShuffleFormat format, Serializer serializer) {
+  /**
+   * Without {@code ownDecoding}, Spark's codec streams and Spark's deserializer do all the work.
+   */
+  public BlockDecoder(
+      SerializerManager codecs, ShuffleFormat format, Serializer serializer, boolean ownDecoding) {
     this.codecs = codecs;
     this.format = format;
     this.concatenates = KnownSerializers.concatenates(serializer);
     this.serializer = serializer.newInstance();
-    this.sqlRows = SqlRows.replacing(serializer);
+    this.sqlRows = ownDecoding ? SqlRows.replacing(serializer) : null;
+    this.lz4 =
+        ownDecoding && format.codec().equals(ShuffleFormat.LZ4) && !format.isEncrypted()
+            ? new Lz4Frames()
+            : null;
   }
 
   /**
@@ -51,22 +63,28 @@ public final class BlockDecoder implements AutoCloseable {
       BlockId name, BlockBatch batch, BatchStream raw, Function<IOException, Exception> onError)
       throws IOException {
     close();
-    DecodedStream stream = new DecodedStream(() -> open(name, batch, raw), onError);
+    boolean ahead = format.decodeAheadBytes() > 0 && !batch.isChecked();
+    if (sqlRows != null && lz4 != null && !ahead) {
+      return sqlRows.from(lz4.from(raw), onError);
+    }
+    // SQL's rows have all their errors translated in one place, their own among them.
+    DecodedStream stream =
+        new DecodedStream(() -> open(name, raw, ahead), onError, sqlRows == null);
     current = stream;
     return sqlRows != null
-        ? sqlRows.from(stream)
+        ? sqlRows.from(streamChunks.from(stream), onError)
         : serializer.deserializeStream(stream).asKeyValueIterator();
   }
 
-  private InputStream open(BlockId name, BlockBatch batch, InputStream raw) {
-    InputStream decoded = codecs.wrapStream(name, raw);
+  private InputStream open(BlockId name, BatchStream raw, boolean ahead) {
+    InputStream decoded =
+        lz4 != null ? new ChunkStream(lz4.from(raw)) : codecs.wrapStream(name, raw);
     if (decoded.equals(raw)) {
       // Spark's raw streams support mark and reset, and an unknown serializer may rely on that.
       return concatenates
           ? raw
-          : new BufferedInputStream(raw, (int) Math.min(batch.length(), 8192));
+          : new BufferedInputStream(raw, Math.min(raw.available(), MARK_BUFFER_BYTES));
     }
-    boolean ahead = format.decodeAheadBytes() > 0 && !batch.isChecked();
     return ahead ? Utils.copyStreamUpTo(decoded, format.decodeAheadBytes()) : decoded;
   }
 

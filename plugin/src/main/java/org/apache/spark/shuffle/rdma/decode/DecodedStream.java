@@ -4,7 +4,7 @@ import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.function.Function;
-import org.apache.spark.unsafe.Platform;
+import org.apache.spark.shuffle.rdma.compat.Rethrow;
 
 /**
  * Blocks as Spark's codec and cipher decode them, with their errors turned into fetch failures.
@@ -22,12 +22,17 @@ final class DecodedStream extends InputStream {
   private InputStream decoded = InputStream.nullInputStream();
   private boolean closed;
 
-  DecodedStream(Opener opener, Function<IOException, Exception> translate) throws IOException {
-    this.translate = translate;
+  /**
+   * Without {@code translatesReads}, only an error in opening is translated, and the caller does
+   * the rest.
+   */
+  DecodedStream(Opener opener, Function<IOException, Exception> translate, boolean translatesReads)
+      throws IOException {
+    this.translate = translatesReads ? translate : cause -> cause;
     try {
       decoded = opener.open();
     } catch (IOException e) {
-      throw translated(e);
+      throw Rethrow.unchecked(translate.apply(e));
     }
   }
 
@@ -96,8 +101,7 @@ final class DecodedStream extends InputStream {
     return decoded;
   }
 
-  private IOException translated(IOException cause) {
-    Platform.throwException(translate.apply(cause));
-    return cause;
+  private RuntimeException translated(IOException cause) {
+    return Rethrow.unchecked(translate.apply(cause));
   }
 }

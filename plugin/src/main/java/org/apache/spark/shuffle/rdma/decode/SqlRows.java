@@ -2,13 +2,15 @@ package org.apache.spark.shuffle.rdma.decode;
 
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
-import java.lang.invoke.MethodType;
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
+import java.util.function.Function;
 import org.apache.spark.serializer.Serializer;
+import org.apache.spark.shuffle.rdma.compat.Rethrow;
+import org.apache.spark.shuffle.rdma.compat.UnsafeRows;
 import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
@@ -16,40 +18,22 @@ import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
 /**
- * Reads what SQL's row serializer wrote: a big-endian length, then the row. Spark's own code takes
- * a lock for each byte of that length, which is a quarter of the time of a stage of narrow rows.
- * Like Spark's, this gives the same pair and row each time. For one thread.
+ * Reads what SQL's row serializer wrote: a big-endian length, then the row. A row points into the
+ * decoded chunk, and is copied only if it touches that chunk's end. Like Spark's reader, this gives
+ * the same pair and row each time, good until the next. For one thread.
  */
-final class SqlRows extends AbstractIterator<Object> {
-
-  private static final String ROW = "org.apache.spark.sql.catalyst.expressions.UnsafeRow";
-  private static final int CHUNK_BYTES = 16 << 10;
-
-  /** Loaded only with SQL's serializer, since Spark may run without SQL. */
-  private static final class Calls {
-    static final MethodHandle POINT_TO = find("pointTo", void.class, byte[].class, int.class);
-    static final MethodHandle GET_BYTES = find("getBytes", byte[].class);
-
-    private static MethodHandle find(String name, Class<?> result, Class<?>... parameters) {
-      try {
-        MethodType type = MethodType.methodType(result, parameters);
-        return MethodHandles.publicLookup()
-            .findVirtual(Class.forName(ROW), name, type)
-            .asType(type.insertParameterTypes(0, Object.class));
-      } catch (ReflectiveOperationException e) {
-        throw new LinkageError("UnsafeRow has no " + name, e);
-      }
-    }
-  }
+public final class SqlRows extends AbstractIterator<Object> {
+  private static final VarHandle LENGTHS =
+      MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
+  private static final int MAX_KEPT_COPY_BYTES = 64 << 10;
+  private static final byte[] NO_BYTES = {};
 
   private final Tuple2<?, ?> pair;
   private final Object row;
-
-  /** Both grow with the blocks, since a task can leave thousands of readers unfinished. */
-  private byte[] chunk = new byte[256];
-
-  private byte[] rowBytes = new byte[64];
-  private InputStream in = InputStream.nullInputStream();
+  private DecodedChunks chunks = new StreamChunks();
+  private Function<IOException, Exception> onError = cause -> cause;
+  private byte[] chunk = NO_BYTES;
+  private byte[] copy = NO_BYTES;
   private int position;
   private int limit;
 
@@ -58,9 +42,15 @@ final class SqlRows extends AbstractIterator<Object> {
     this.row = pair._2();
   }
 
+  /** Whether this is SQL's serializer, and its rows have the form that is described above. */
+  public static boolean isFormatOf(Serializer serializer) {
+    return replacing(serializer) != null;
+  }
+
   /** Null unless this is SQL's serializer, and it reads a sample just as this class would. */
   static @Nullable SqlRows replacing(Serializer serializer) {
-    if (!KnownSerializers.isSqlRows(serializer)) {
+    // Rows in a chunk do not start on a word's edge.
+    if (!KnownSerializers.isSqlRows(serializer) || !Platform.unaligned()) {
       return null;
     }
     byte[][] rows = {new byte[264], {1, 2, 3, 4, 5, 6, 7, 8}};
@@ -77,21 +67,25 @@ final class SqlRows extends AbstractIterator<Object> {
       Tuple2<Object, Object> pair = null;
       for (byte[] each : rows) {
         pair = read.next();
-        if (!Arrays.equals(each, (byte[]) Calls.GET_BYTES.invokeExact(pair._2()))) {
+        byte[] found = new byte[UnsafeRows.sizeOf(pair._2())];
+        UnsafeRows.copy(pair._2(), 0, found, 0, found.length);
+        if (!Arrays.equals(each, found)) {
           return null;
         }
       }
       return pair == null || read.hasNext() ? null : new SqlRows(pair);
-    } catch (Throwable anotherFormat) {
+    } catch (Exception | LinkageError anotherFormat) {
       return null;
     }
   }
 
-  /** Turns to the next stream, once this one has no more rows. Each is closed at its end. */
-  SqlRows from(InputStream next) {
-    in = next;
+  /** Turns to other chunks. {@code errors} makes what is thrown in place of an error in them. */
+  SqlRows from(DecodedChunks next, Function<IOException, Exception> errors) {
+    chunks = next;
+    onError = errors;
     position = 0;
     limit = 0;
+    copy = copy.length > MAX_KEPT_COPY_BYTES ? NO_BYTES : copy;
     return this;
   }
 
@@ -102,57 +96,53 @@ final class SqlRows extends AbstractIterator<Object> {
 
   @Override
   public Object next() {
-    try {
-      int length = nextLength();
-      if (length > rowBytes.length) {
-        rowBytes = new byte[length];
-      }
-      int buffered = Math.min(length, limit - position);
-      System.arraycopy(chunk, position, rowBytes, 0, buffered);
-      position += buffered;
-      if (buffered < length
-          && in.readNBytes(rowBytes, buffered, length - buffered) < length - buffered) {
-        throw new IOException("A shuffle block ends inside a row of " + length + " bytes");
-      }
-      Calls.POINT_TO.invokeExact(row, rowBytes, length);
-    } catch (Throwable e) {
-      Platform.throwException(e);
+    int start = position + Integer.BYTES;
+    int length = start < limit ? (int) LENGTHS.get(chunk, position) : -1;
+    // A row that ends the chunk is copied, since looking for the next one overwrites the chunk.
+    if (length >= 0 && length < limit - start) {
+      UnsafeRows.pointTo(row, chunk, start, length);
+      position = start + length;
+    } else {
+      copyRow();
     }
     return pair;
   }
 
-  private int nextLength() throws IOException {
+  private void copyRow() {
     int length = 0;
     for (int i = 0; i < Integer.BYTES; i++) {
-      if (!hasNext()) {
-        throw new IOException("A shuffle block ends inside a row's length");
-      }
+      require(hasNext(), "The block ends inside a row's length");
       length = length << 8 | Byte.toUnsignedInt(chunk[position++]);
     }
-    if (length < 0) {
-      throw new IOException("A shuffle block holds a row of " + length + " bytes");
+    require(length >= 0, "The block holds a row of negative length");
+    if (length > copy.length) {
+      copy = new byte[length];
     }
-    return length;
+    for (int done = 0; done < length; ) {
+      require(hasNext(), "The block ends inside a row");
+      int count = Math.min(length - done, limit - position);
+      System.arraycopy(chunk, position, copy, done, count);
+      position += count;
+      done += count;
+    }
+    UnsafeRows.pointTo(row, copy, 0, length);
   }
 
   private boolean refill() {
+    position = 0;
+    limit = 0;
     try {
-      if (limit == chunk.length && limit < CHUNK_BYTES) {
-        chunk = new byte[4 * limit];
-      }
-      int count;
-      do {
-        count = in.read(chunk, 0, chunk.length);
-      } while (count == 0);
-      position = 0;
-      limit = Math.max(0, count);
-      if (count < 0) {
-        in.close();
-        in = InputStream.nullInputStream();
-      }
+      limit = chunks.nextChunk();
     } catch (IOException e) {
-      Platform.throwException(e);
+      throw Rethrow.unchecked(onError.apply(e));
     }
+    chunk = chunks.array();
     return limit > 0;
+  }
+
+  private void require(boolean holds, String otherwise) {
+    if (!holds) {
+      throw Rethrow.unchecked(onError.apply(new IOException(otherwise)));
+    }
   }
 }

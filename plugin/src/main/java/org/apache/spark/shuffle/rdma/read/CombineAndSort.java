@@ -1,5 +1,6 @@
 package org.apache.spark.shuffle.rdma.read;
 
+import java.util.Comparator;
 import org.apache.spark.Aggregator;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
@@ -8,14 +9,15 @@ import org.apache.spark.shuffle.rdma.compat.Sorters;
 import scala.Option;
 import scala.collection.Iterator;
 
-/** Aggregates and sorts a task's records, with the structures that this Spark's reader uses. */
+/** Aggregates and sorts a task's records, in as many steps as this Spark's reader does. */
 @SuppressWarnings({"rawtypes", "unchecked"})
 final class CombineAndSort {
   private static final boolean SORTER_COMBINES = !package$.MODULE$.SPARK_VERSION().startsWith("3.");
 
   private CombineAndSort() {}
 
-  static Iterator<?> apply(ShuffleDependency dependency, Iterator records, TaskContext task) {
+  static Iterator<?> apply(
+      ReadServices services, ShuffleDependency dependency, Iterator records, TaskContext task) {
     Aggregator aggregator =
         dependency.aggregator().isDefined() ? (Aggregator) dependency.aggregator().get() : null;
     boolean sorts = dependency.keyOrdering().isDefined();
@@ -25,7 +27,7 @@ final class CombineAndSort {
               ? new Aggregator<>(
                   combined -> combined, aggregator.mergeCombiners(), aggregator.mergeCombiners())
               : aggregator;
-      return sort(dependency, Option.apply(inSorter), records, task);
+      return sparksSort(dependency, Option.apply(inSorter), records, task);
     }
     Iterator combined = records;
     if (aggregator != null) {
@@ -34,10 +36,18 @@ final class CombineAndSort {
               ? aggregator.combineCombinersByKey(records, task)
               : aggregator.combineValuesByKey(records, task);
     }
-    return sorts ? sort(dependency, Option.empty(), combined, task) : combined;
+    if (sorts && services.ownSortEnabled()) {
+      return new RecordSorter(
+              services.env(),
+              task,
+              (Comparator<Object>) dependency.keyOrdering().get(),
+              dependency.serializer())
+          .sort(combined);
+    }
+    return sorts ? sparksSort(dependency, Option.empty(), combined, task) : combined;
   }
 
-  private static Iterator<?> sort(
+  private static Iterator<?> sparksSort(
       ShuffleDependency dependency, Option<?> aggregator, Iterator records, TaskContext task) {
     return Sorters.create(task, aggregator, dependency.keyOrdering(), dependency.serializer())
         .insertAllAndUpdateMetrics(records);

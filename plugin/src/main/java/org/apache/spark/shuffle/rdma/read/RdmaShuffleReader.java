@@ -35,13 +35,16 @@ public final class RdmaShuffleReader<K, C> implements ShuffleReader<K, C> {
   public Iterator<Product2<K, C>> read() {
     BlockDecoder decoder =
         new BlockDecoder(
-            services.env().serializerManager(), services.format(), dependency.serializer());
+            services.env().serializerManager(),
+            services.format(),
+            dependency.serializer(),
+            services.ownDecoderEnabled());
     MergedBlockSource source = new MergedBlockSource(services, blocks, task, metrics);
     BatchCursor cursor =
         new BatchCursor(source, decoder, blocks, new FetchFailures(services, blocks), task);
     RecordIterator records = new RecordIterator(cursor, task, metrics);
     source.start();
-    Iterator<?> result = CombineAndSort.apply(dependency, records, task);
+    Iterator<?> result = CombineAndSort.apply(services, dependency, records, task);
     return (Iterator<Product2<K, C>>)
         (result == records ? records : new InterruptibleIterator<>(task, result));
   }

@@ -27,7 +27,9 @@ public record ReadServices(
     LocalReader local,
     Remote remote,
     SparkTransfer sparkTransfer,
-    boolean hasFallback) {
+    boolean hasFallback,
+    boolean ownDecoderEnabled,
+    boolean ownSortEnabled) {
   /** The executor's transport. */
   @FunctionalInterface
   public interface Remote {

@@ -5,7 +5,7 @@ import java.util.NoSuchElementException;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.FetchFailedException;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
-import org.apache.spark.unsafe.Platform;
+import org.apache.spark.shuffle.rdma.compat.Rethrow;
 import org.apache.spark.util.TaskCompletionListener;
 import org.jspecify.annotations.Nullable;
 import scala.collection.AbstractIterator;
@@ -50,8 +50,7 @@ final class RecordIterator extends AbstractIterator<Object> {
       try {
         current = cursor.next();
       } catch (IOException | InterruptedException | FetchFailedException e) {
-        // Spark tells these apart by their class, and Scala declares none.
-        Platform.throwException(e);
+        throw Rethrow.unchecked(e);
       }
       if (current == null) {
         cursor.close();

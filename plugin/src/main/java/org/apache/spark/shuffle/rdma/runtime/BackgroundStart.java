@@ -9,7 +9,7 @@ import java.util.function.Supplier;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.shuffle.IndexShuffleBlockResolver;
-import org.apache.spark.unsafe.Platform;
+import org.apache.spark.shuffle.rdma.compat.Rethrow;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,7 +60,7 @@ public final class BackgroundStart {
           stop();
         }
       } catch (InterruptedException killed) {
-        Platform.throwException(killed);
+        throw Rethrow.unchecked(killed);
       }
     }
     return runtime;

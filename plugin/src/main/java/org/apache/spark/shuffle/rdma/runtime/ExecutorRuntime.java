@@ -9,6 +9,7 @@ import io.rdmashuffle.fetch.peer.PeerStatus;
 import io.rdmashuffle.local.LocalBuffers;
 import io.rdmashuffle.local.LocalReader;
 import io.rdmashuffle.local.OutputCache;
+import io.rdmashuffle.local.OutputIndex;
 import io.rdmashuffle.util.Counter;
 import io.rdmashuffle.util.Counters;
 import io.rdmashuffle.util.HostLimits;
@@ -30,6 +31,7 @@ import org.apache.spark.shuffle.rdma.settings.Settings;
 import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
 import org.apache.spark.shuffle.rdma.settings.SparkSettings;
 import org.apache.spark.shuffle.rdma.write.StaleChecksums;
+import org.apache.spark.shuffle.rdma.write.WriteServices;
 import org.jspecify.annotations.Nullable;
 
 /** Makes and connects the parts that one executor's tasks share, and ends them. Thread-safe. */
@@ -44,6 +46,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   private final @Nullable ExecutorTransport transport;
   private final UnavailableException whyNoTransport;
   private final ReadServices readServices;
+  private final WriteServices writeServices;
   private final boolean hasSparksFiles;
 
   ExecutorRuntime(
@@ -93,7 +96,12 @@ public final class ExecutorRuntime implements AutoCloseable {
             local,
             this::startFetch,
             new SparkTransfer(env, spark),
-            Settings.FALLBACK.in(conf));
+            Settings.FALLBACK.in(conf),
+            Settings.DECODER.in(conf),
+            Settings.SORT.in(conf));
+    writeServices =
+        new WriteServices(
+            env.blockManager(), resolver, spark, format, counters, Settings.WRITER.in(conf));
   }
 
   private BlockSource startFetch(
@@ -110,20 +118,31 @@ public final class ExecutorRuntime implements AutoCloseable {
     return readServices;
   }
 
+  public WriteServices writeServices() {
+    return writeServices;
+  }
+
   /** Push-merged shuffles have blocks of other kinds, which only Spark's reader knows. */
   public boolean canRead(ShuffleDependency<?, ?, ?> dependency) {
     return hasSparksFiles && !dependency.isShuffleMergeFinalizedMarked();
   }
 
-  /** Call when a map task has committed its output, before it reports success. */
-  public void committed(ShuffleHandle handle, long mapId, TaskContext task) {
+  /**
+   * Call when a map task has committed its output, before it reports success.
+   *
+   * @param index null if one of Spark's writers ran, so that it must be read from the files
+   */
+  public void committed(
+      ShuffleHandle handle, long mapId, TaskContext task, @Nullable OutputIndex index) {
     int shuffleId = handle.shuffleId();
-    staleChecksums.noteCommit(handle, mapId, task);
+    if (index == null) {
+      staleChecksums.noteCommit(handle, mapId, task);
+    }
     if (transport == null) {
       cache.forget(files.own(), shuffleId, mapId);
     } else {
       // The output is safe on disk, and can be staged whatever goes wrong here.
-      LOG.guard(() -> transport.server.publish(shuffleId, mapId, task.stageId()));
+      LOG.guard(() -> transport.server.publish(shuffleId, mapId, task.stageId(), index));
     }
   }
 

@@ -116,12 +116,30 @@ public final class Settings {
               + " unless the codec is lz4, which has a check of its own, and `spark.shuffle.detectCorrupt.useExtraMemory` is off."
               + " It needs `spark.shuffle.checksum.enabled`, which is on by default.");
 
+  public static final Setting<Boolean> WRITER =
+      declare(
+          "writer.enabled",
+          "true",
+          BOOLEAN,
+          "With `false`, Spark's writers write every map output. The files have the same format either way.");
+  public static final Setting<Boolean> DECODER =
+      declare(
+          "decoder.enabled",
+          "true",
+          BOOLEAN,
+          "With `false`, Spark's codec streams and deserializers decode every block.");
+  public static final Setting<Boolean> SORT =
+      declare(
+          "sort.enabled",
+          "true",
+          BOOLEAN,
+          "With `false`, Spark's sorter sorts the records of a shuffle that has a key ordering.");
   public static final Setting<Boolean> PREFER_SERIALIZED_WRITER =
       declare(
           "preferSerializedWriter",
           "false",
           BOOLEAN,
-          "From 8 partitions on, uses Spark's serialized writer where Spark would take the bypass"
+          "From 8 partitions on, treats a shuffle as Spark's serialized writer would, where Spark would take the bypass"
               + " writer. It takes execution memory, so a job near its limit can fail. Setting"
               + " `spark.shuffle.sort.bypassMergeThreshold` turns this off.");
 

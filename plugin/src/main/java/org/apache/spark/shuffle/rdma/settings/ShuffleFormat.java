@@ -10,8 +10,11 @@ import org.jspecify.annotations.Nullable;
 
 /** What Spark's own settings say about the bytes in shuffle files. Immutable. */
 public final class ShuffleFormat {
-  private static final String NONE = "none";
-  private static final Set<String> JOINABLE_CODECS = Set.of(NONE, "lz4", "lzf", "snappy", "zstd");
+  public static final String NONE = "none";
+  public static final String LZ4 = "lz4";
+  public static final String ZSTD = "zstd";
+
+  private static final Set<String> JOINABLE_CODECS = Set.of(NONE, LZ4, "lzf", "snappy", ZSTD);
 
   private final String codec;
   private final boolean encrypted;
@@ -36,7 +39,7 @@ public final class ShuffleFormat {
     hasChecksums = spark.storesChecksums();
     checksumAlgorithm = spark.checksumAlgorithm().toUpperCase(Locale.ROOT);
     // With that setting Spark fetches a damaged block again, as we do after a mismatch.
-    boolean byDefault = !codec.equals("lz4") || spark.detectsWithExtraMemory();
+    boolean byDefault = !codec.equals(LZ4) || spark.detectsWithExtraMemory();
     verifies = hasChecksums && Settings.VERIFY_CHECKSUMS.in(conf).orElse(byDefault);
     fastMerge = spark.mergesFast();
     oldProtocol = spark.usesOldFetchProtocol();
@@ -69,6 +72,11 @@ public final class ShuffleFormat {
     return !fastMerge || !isJoinable();
   }
 
+  /** The short name of one of Spark's codecs, {@link #NONE}, or a class name in lower case. */
+  public String codec() {
+    return codec;
+  }
+
   public boolean isEncrypted() {
     return encrypted;
   }
@@ -76,6 +84,13 @@ public final class ShuffleFormat {
   /** Of the kind that Spark stores, or null if it stores none. */
   public @Nullable Checksum newChecksum() {
     return hasChecksums ? ShuffleChecksumHelper.getChecksumByAlgorithm(checksumAlgorithm) : null;
+  }
+
+  /** One for each partition, or none if Spark stores none. */
+  public Checksum[] newChecksums(int partitions) {
+    return hasChecksums
+        ? ShuffleChecksumHelper.createPartitionChecksums(partitions, checksumAlgorithm)
+        : new Checksum[0];
   }
 
   public String checksumAlgorithm() {

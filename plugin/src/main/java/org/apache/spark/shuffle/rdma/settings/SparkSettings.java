@@ -46,6 +46,31 @@ public record SparkSettings(SparkConf conf) {
     return conf.get(MODULE$.IO_COMPRESSION_CODEC());
   }
 
+  public int lz4BlockBytes() {
+    return (int) number(MODULE$.IO_COMPRESSION_LZ4_BLOCKSIZE());
+  }
+
+  public int zstdLevel() {
+    return (int) number(MODULE$.IO_COMPRESSION_ZSTD_LEVEL());
+  }
+
+  /** Spark 3.5 has no declaration for this one. */
+  public boolean choosesZstdStrategy() {
+    return conf.contains("spark.io.compression.zstd.strategy");
+  }
+
+  public boolean copiesFilesInKernel() {
+    return flag(MODULE$.SHUFFLE_MERGE_PREFER_NIO());
+  }
+
+  public int fileBufferBytes() {
+    return (int) number(MODULE$.SHUFFLE_FILE_BUFFER_SIZE()) << 10;
+  }
+
+  public long spillBatchRecords() {
+    return Math.max(1, number(MODULE$.SHUFFLE_SPILL_BATCH_SIZE()));
+  }
+
   boolean encryptsFiles() {
     return flag(MODULE$.IO_ENCRYPTION_ENABLED());
   }

@@ -7,7 +7,7 @@ import scala.Option;
 import scala.Product2;
 import scala.collection.Iterator;
 
-/** One of Spark's writers, with a call after its commit and before the task reports success. */
+/** A writer, with a call after its commit and before the task reports success. */
 public final class PublishingWriter<K, V> extends ShuffleWriter<K, V> {
   private final ShuffleWriter<K, V> writer;
   private final Runnable publish;

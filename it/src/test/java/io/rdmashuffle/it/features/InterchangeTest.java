@@ -1,0 +1,159 @@
+package io.rdmashuffle.it.features;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.rdmashuffle.it.jobs.Executors;
+import io.rdmashuffle.testing.Tags;
+import java.io.File;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.executor.TaskMetrics;
+import org.apache.spark.sql.execution.metric.SQLMetric;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import scala.Tuple2;
+
+/** Stock Spark reads what our writer writes, and our decoder reads what Spark's writers write. */
+@Tag(Tags.CLUSTER)
+class InterchangeTest {
+  private static final int SHAPES = 8;
+
+  @ParameterizedTest
+  @ValueSource(strings = {"lz4", "zstd", "none"})
+  void everyShapeOfShuffle(String codec) {
+    interchange(codec, 0, SHAPES);
+  }
+
+  @ParameterizedTest
+  @Tag(Tags.FULL)
+  @ValueSource(strings = {"lz4", "zstd", "snappy", "lzf", "none"})
+  void moreSeeds(String codec) {
+    interchange(codec, SHAPES, 5 * SHAPES);
+  }
+
+  private static void interchange(String codec, int firstSeed, int endSeed) {
+    List<SeededShuffle> shuffles =
+        IntStream.range(firstSeed, endSeed).mapToObj(SeededShuffle::new).toList();
+    // Too little for a map's output, so that the writer spills where it takes execution memory too.
+    try (JavaSparkContext context = start(codec, "spark.testing.memory", "3000000")) {
+      shuffles.forEach(shuffle -> assertOurWriterIsRead(context, shuffle));
+      assertThat(Executors.counters(context))
+          .containsEntry("outputs.ownWriter", 3L * shuffles.size())
+          .containsEntry("outputs.sparkWriter", 0L)
+          .containsEntry("blocks.unchecked", 0L);
+    }
+    try (JavaSparkContext context = start(codec, "spark.shuffle.rdma.writer.enabled", "false")) {
+      for (SeededShuffle shuffle : shuffles) {
+        assertThat(shuffle.read(shuffle.shuffled(context, null), context, false))
+            .as("%s", shuffle)
+            .isEqualTo(shuffle.expected());
+      }
+      assertThat(Executors.counters(context))
+          .containsEntry("outputs.ownWriter", 0L)
+          .containsEntry("outputs.sparkWriter", 3L * shuffles.size());
+    }
+  }
+
+  private static void assertOurWriterIsRead(JavaSparkContext context, SeededShuffle shuffle) {
+    SQLMetric dataSize = new SQLMetric("size", 0);
+    context.sc().register(dataSize);
+    try (TaskLog log = new TaskLog(context)) {
+      JavaPairRDD<Integer, Object> shuffled = shuffle.shuffled(context, dataSize);
+      List<Long> expected = shuffle.expected();
+      assertThat(shuffle.read(shuffled, context, true))
+          .as("%s, by Spark", shuffle)
+          .isEqualTo(expected);
+      assertThat(shuffle.read(shuffled, context, false))
+          .as("%s, by us", shuffle)
+          .isEqualTo(expected);
+
+      List<TaskMetrics> maps =
+          log.tasks()
+              .filter(task -> task.taskType().equals("ShuffleMapTask"))
+              .map(task -> task.taskMetrics())
+              .toList();
+      assertThat(maps.stream().mapToLong(map -> map.shuffleWriteMetrics().recordsWritten()).sum())
+          .isEqualTo(shuffle.allRecords().count());
+      assertThat(maps.stream().mapToLong(map -> map.shuffleWriteMetrics().bytesWritten()).sum())
+          .isEqualTo(filesOf(context, ".data").mapToLong(File::length).sum());
+      assertThat(
+              maps.stream()
+                  .anyMatch(map -> map.diskBytesSpilled() > 0 && map.peakExecutionMemory() > 0))
+          .as("execution memory in %s", shuffle)
+          .isEqualTo(shuffle.partitions() > 200);
+      assertThat(dataSize.value())
+          .isEqualTo(
+              shuffle.hasSqlRows()
+                  ? shuffle.allRecords().mapToLong(record -> record._2().length).sum()
+                  : 0);
+
+      context.env().shuffleManager().unregisterShuffle(Pairs.dependencyOf(shuffled).shuffleId());
+      assertThat(filesOf(context, "")).isEmpty();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {7, 300})
+  void aTaskThatFailsOrIsKilledAfterSpillingLeavesNoFile(int partitions) {
+    try (JavaSparkContext context = start("lz4", "spark.testing.memory", "3000000")) {
+      for (boolean killed : List.of(false, true)) {
+        JavaPairRDD<Long, byte[]> input =
+            new Pairs(1, partitions, 1000, 10_000, 1)
+                .input(context)
+                .mapToPair(row -> endAtRow900(row, killed));
+        assertThatThrownBy(() -> input.partitionBy(new HashPartitioner(partitions)).count())
+            .hasMessageContaining(killed ? "cancelled" : "after a spill");
+        Checks.await("the task has left no file", () -> filesOf(context, "").findAny().isEmpty());
+      }
+      Checks.await(
+          "it holds no memory", () -> context.env().memoryManager().executionMemoryUsed() == 0);
+    }
+  }
+
+  private static Tuple2<Long, byte[]> endAtRow900(Tuple2<Long, byte[]> row, boolean killed) {
+    if (row._1() == 900) {
+      SparkContext context = SparkContext.getOrCreate();
+      assertThat(filesOf(JavaSparkContext.fromSparkContext(context), "")).isNotEmpty();
+      if (!killed) {
+        throw new IllegalStateException("It fails after a spill");
+      }
+      context.cancelAllJobs();
+      Checks.await("the task is killed", () -> TaskContext.get().isInterrupted());
+    }
+    return row;
+  }
+
+  private static Stream<File> filesOf(JavaSparkContext context, String suffix) {
+    return Arrays.stream(context.env().blockManager().diskBlockManager().localDirs())
+        .flatMap(directory -> FileUtils.listFiles(directory, null, true).stream())
+        .filter(file -> file.getName().contains("shuffle_") && file.getName().endsWith(suffix));
+  }
+
+  private static JavaSparkContext start(String codec, String key, String value) {
+    SparkConf conf =
+        new SparkConf(false)
+            .setMaster("local[1]")
+            .setAppName("interchange")
+            .set("spark.ui.enabled", "false")
+            .set("spark.shuffle.manager", Executors.RDMA_MANAGER)
+            .set("spark.shuffle.rdma.verifyChecksums", "true")
+            .set("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
+            .set("spark.testing.reservedMemory", "0")
+            .set(key, value);
+    return new JavaSparkContext(
+        codec.equals("none")
+            ? conf.set("spark.shuffle.compress", "false")
+            : conf.set("spark.io.compression.codec", codec));
+  }
+}

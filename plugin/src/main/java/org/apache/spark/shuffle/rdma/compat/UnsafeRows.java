@@ -1,0 +1,74 @@
+package org.apache.spark.shuffle.rdma.compat;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.lang.reflect.Field;
+import org.apache.spark.serializer.Serializer;
+import org.apache.spark.unsafe.Platform;
+import org.apache.spark.util.AccumulatorV2;
+import org.jspecify.annotations.Nullable;
+
+/** Calls on SQL's rows. Load it only with SQL's serializer, since Spark may run without SQL. */
+public final class UnsafeRows {
+  private static final MethodHandle POINT_TO =
+      find("pointTo", void.class, Object.class, long.class, int.class);
+  private static final MethodHandle BASE_OBJECT = find("getBaseObject", Object.class);
+  private static final MethodHandle BASE_OFFSET = find("getBaseOffset", long.class);
+  private static final MethodHandle SIZE = find("getSizeInBytes", int.class);
+
+  private UnsafeRows() {}
+
+  public static void pointTo(Object row, byte[] array, int offset, int length) {
+    try {
+      POINT_TO.invokeExact(row, (Object) array, (long) Platform.BYTE_ARRAY_OFFSET + offset, length);
+    } catch (Throwable e) {
+      throw Rethrow.unchecked(e);
+    }
+  }
+
+  public static int sizeOf(Object row) {
+    try {
+      return (int) SIZE.invokeExact(row);
+    } catch (Throwable e) {
+      throw Rethrow.unchecked(e);
+    }
+  }
+
+  /** Copies some of a row's bytes, which may lie off the heap. The caller checks both ranges. */
+  public static void copy(Object row, int from, byte[] into, int offset, int length) {
+    try {
+      Object base = (Object) BASE_OBJECT.invokeExact(row);
+      long address = (long) BASE_OFFSET.invokeExact(row) + from;
+      if (base instanceof byte[] array) {
+        System.arraycopy(array, (int) (address - Platform.BYTE_ARRAY_OFFSET), into, offset, length);
+      } else {
+        Platform.copyMemory(
+            base, address, into, (long) Platform.BYTE_ARRAY_OFFSET + offset, length);
+      }
+    } catch (Throwable e) {
+      throw Rethrow.unchecked(e);
+    }
+  }
+
+  /** The metric that SQL's serializer adds its rows' sizes to, if it has one. */
+  @SuppressWarnings("unchecked")
+  public static @Nullable AccumulatorV2<Object, Object> dataSizeOf(Serializer serializer)
+      throws ReflectiveOperationException {
+    Field field = serializer.getClass().getDeclaredField("dataSize");
+    field.setAccessible(true);
+    return (AccumulatorV2<Object, Object>) field.get(serializer);
+  }
+
+  private static MethodHandle find(String name, Class<?> result, Class<?>... parameters) {
+    try {
+      MethodType type = MethodType.methodType(result, parameters);
+      return MethodHandles.publicLookup()
+          .findVirtual(
+              Class.forName("org.apache.spark.sql.catalyst.expressions.UnsafeRow"), name, type)
+          .asType(type.insertParameterTypes(0, Object.class));
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("UnsafeRow has no " + name, e);
+    }
+  }
+}
