@@ -88,7 +88,7 @@ class NoDeviceTest {
     }
   }
 
-  private static TestCluster.Builder defaults() {
+  static TestCluster.Builder defaults() {
     TestCluster.Builder builder =
         Checks.cluster("verbs")
             .unset("spark.shuffle.rdma.transports")

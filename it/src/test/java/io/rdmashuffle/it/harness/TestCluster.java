@@ -17,8 +17,10 @@ import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
 import org.apache.commons.io.FileUtils;
 import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
 
@@ -99,6 +101,17 @@ public final class TestCluster implements AutoCloseable {
     Map<String, Long> before = counters();
     job.run();
     return Executors.growth(before, counters());
+  }
+
+  /** Has every executor remove every shuffle so far, without waiting for Spark's cleaner. */
+  public void removeShuffles() {
+    int next = context.sc().newShuffleId();
+    Executors.onEach(
+        context,
+        () -> {
+          IntStream.range(0, next).forEach(SparkEnv.get().shuffleManager()::unregisterShuffle);
+          return true;
+        });
   }
 
   /** Process ids by executor id. Runs no task, so it also lists a stopped executor. */
@@ -236,6 +249,15 @@ public final class TestCluster implements AutoCloseable {
 
     /** Starts the cluster, and waits until every executor has registered. */
     public TestCluster start() {
+      return start(executors);
+    }
+
+    /** For dynamic allocation, which may release one executor before another has registered. */
+    public TestCluster startWithoutWaiting() {
+      return start(0);
+    }
+
+    private TestCluster start(int awaited) {
       SparkHome home = SparkHome.get();
       SparkConf full =
           conf.clone()
@@ -246,7 +268,7 @@ public final class TestCluster implements AutoCloseable {
           .forEach((name, value) -> full.setIfMissing("spark.executorEnv." + name, value));
       TestCluster cluster = new TestCluster(full, home);
       try {
-        cluster.awaitExecutors(executors);
+        cluster.awaitExecutors(awaited);
         return cluster;
       } catch (RuntimeException e) {
         cluster.close();

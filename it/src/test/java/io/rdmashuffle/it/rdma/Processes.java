@@ -1,6 +1,9 @@
 package io.rdmashuffle.it.rdma;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.rdmashuffle.testing.Child;
+import io.rdmashuffle.testing.Poll;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -14,12 +17,24 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** What the kernel says about the processes of a test's cluster. */
-final class Processes {
+public final class Processes {
   private Processes() {}
 
   static void signal(long pid, String signal) {
     try (Child kill = Child.start("sh", "-c", "kill -" + signal + " " + pid)) {
       kill.awaitSuccess();
+    }
+  }
+
+  /** Runs {@code work} while the process is stopped. */
+  public static void whileStopped(long pid, Runnable work) {
+    signal(pid, "STOP");
+    try {
+      Poll.until("the process has stopped", () -> isStopped(pid));
+      work.run();
+      assertThat(isStopped(pid)).as("the process is still stopped").isTrue();
+    } finally {
+      signal(pid, "CONT");
     }
   }
 

@@ -8,7 +8,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 
 /** Starts each executor of a cluster in its own way, through a JAVA_HOME that holds a script. */
-final class UnequalExecutors {
+public final class UnequalExecutors {
   /** A shell command's prefix, under which it sees no RDMA device. */
   static final String WITHOUT_DEVICES =
       "unshare -m sh -ec 'mount -t tmpfs none /dev/infiniband; exec \"$@\"' sh";
@@ -16,7 +16,7 @@ final class UnequalExecutors {
   private final StringBuilder cases = new StringBuilder();
 
   /** Runs an executor's JVM under a shell command's prefix, and with further options. */
-  UnequalExecutors start(int executorId, String prefix, String jvmOptions) {
+  public UnequalExecutors start(int executorId, String prefix, String jvmOptions) {
     cases.append(
         "*' --executor-id %d '*) exec %s \"$JAVA_HOME/bin/java\" %s \"$@\" ;;\n"
             .formatted(executorId, prefix, jvmOptions));
@@ -28,7 +28,8 @@ final class UnequalExecutors {
     return "env -u SPARK_EXECUTOR_DIRS as-user " + memlock;
   }
 
-  TestCluster.Builder applyTo(TestCluster.Builder builder, Path directory) throws IOException {
+  public TestCluster.Builder applyTo(TestCluster.Builder builder, Path directory)
+      throws IOException {
     Path java = Files.createDirectories(directory.resolve("bin")).resolve("java");
     String script =
         """
