@@ -10,6 +10,7 @@ import io.rdmashuffle.testing.Project;
 import io.rdmashuffle.testing.Tags;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.spi.ToolProvider;
@@ -78,7 +79,8 @@ class JarsOnlyTest {
         .forEach((name, value) -> settings.add("spark.executorEnv." + name + "=" + value));
     settings.forEach(setting -> command.addAll(List.of("--conf", setting)));
     command.addAll(List.of(applicationJar(), scratch.resolve("report").toString()));
-    return Child.start(command.toArray(String[]::new));
+    // Executors that cannot start are replaced without end.
+    return Child.start(command.toArray(String[]::new)).withDeadline(Duration.ofSeconds(90));
   }
 
   /** A jar, so that the job needs no class path setting either. */
