@@ -8,6 +8,7 @@ import io.rdmashuffle.block.BlockResult;
 import io.rdmashuffle.block.FallbackCause;
 import io.rdmashuffle.block.PeerId;
 import io.rdmashuffle.block.UnavailableException;
+import io.rdmashuffle.fetch.buffer.FetchAccount;
 import io.rdmashuffle.fetch.locate.Located;
 import io.rdmashuffle.fetch.locate.LocatedBlock;
 import io.rdmashuffle.fetch.peer.Peer;
@@ -34,6 +35,7 @@ final class FetchStateMachine {
   private final int shuffleId;
   private final Consumer<BlockResult> results;
   private final Runnable onDefect;
+  private boolean willAskAgain;
   private boolean closed;
 
   FetchStateMachine(
@@ -148,6 +150,15 @@ final class FetchStateMachine {
       BlockTransfer transfer = new BlockTransfer(context.timers(), shuffleId, plan, () -> !closed);
       after(transfer.run(), (arrival, thrown) -> transferred(plan, arrival, thrown));
     }
+    if (planner.isStarved() && !willAskAgain) {
+      willAskAgain = true;
+      context.timers().after(FetchAccount.ASK_AGAIN_NANOS, () -> execute(this::askAgain));
+    }
+  }
+
+  private void askAgain() {
+    willAskAgain = false;
+    startTransfers();
   }
 
   private void transferred(

@@ -80,6 +80,11 @@ final class TransferPlanner {
     return plan;
   }
 
+  /** Whether blocks wait for memory that only other tasks can free. */
+  boolean isStarved() {
+    return !runs.isEmpty() && open().holdsNothing();
+  }
+
   void filled(TransferPlan plan) {
     open().filled(plan.target());
   }

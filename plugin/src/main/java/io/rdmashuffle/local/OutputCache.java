@@ -1,5 +1,6 @@
 package io.rdmashuffle.local;
 
+import io.rdmashuffle.util.ChangedFileException;
 import io.rdmashuffle.util.DescriptorCache;
 import java.io.IOException;
 import java.util.Iterator;
@@ -57,6 +58,17 @@ public final class OutputCache implements AutoCloseable {
         shuffleId,
         mapId,
         paths -> new MapOutput(paths, descriptors, from, to, this::makeRoom));
+  }
+
+  /** The same, but it makes sure that a cached index is still that of the data file. */
+  public MapOutput openCurrent(OutputFiles files, int shuffleId, long mapId, int from, int to)
+      throws IOException {
+    try (MapOutput cached = open(files, shuffleId, mapId, from, to)) {
+      cached.keepOpen().run();
+      return cached.share();
+    } catch (ChangedFileException e) {
+      return open(files, shuffleId, mapId, from, to);
+    }
   }
 
   /** Opens an output that has just been committed with this index. The caller closes it. */

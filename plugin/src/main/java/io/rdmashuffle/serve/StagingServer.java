@@ -114,7 +114,7 @@ final class StagingServer implements ConnectionHandler {
     for (BlockName block : request.blocks()) {
       int partition = block.partition();
       try (MapOutput output =
-          cache.open(files, request.shuffleId(), block.mapId(), partition, partition + 1)) {
+          cache.openCurrent(files, request.shuffleId(), block.mapId(), partition, partition + 1)) {
         extents.add(output.extentOf(partition));
       } catch (IOException e) {
         LOG.warn("locate", "A reducer asked for a block that cannot be read here: " + e);

@@ -60,7 +60,7 @@ public final class ReopenableFile<T extends Closeable> implements AutoCloseable 
   private T openChecked() throws IOException {
     T file = opener.open(path);
     try {
-      if (!FileIdentity.of(path).equals(identity)) {
+      if (!identity.describes(path)) {
         changed = true;
         throw new ChangedFileException(path);
       }

@@ -4,6 +4,7 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
@@ -37,15 +38,24 @@ public final class SerialExecutor implements Executor {
   }
 
   private void takeTurn() {
-    for (int done = 0; done < MAX_STEPS_IN_A_TURN; done++) {
+    for (int done = 1; ; done++) {
       runner = Thread.currentThread();
       LOG.guard(steps.remove());
       runner = null;
-      if (unfinished.decrementAndGet() == 0) {
+      if (unfinished.decrementAndGet() == 0 || (done % MAX_STEPS_IN_A_TURN == 0 && isRelieved())) {
         return;
       }
     }
-    relief.execute(this::takeTurn);
+  }
+
+  /** False once the relief has stopped, or if no thread can be started. Some thread must go on. */
+  private boolean isRelieved() {
+    try {
+      relief.execute(this::takeTurn);
+      return true;
+    } catch (RejectedExecutionException | OutOfMemoryError e) {
+      return false;
+    }
   }
 
   /** For assertions in code whose state is confined to this executor. */

@@ -109,7 +109,7 @@ public final class FetchBenchmark implements FetchEnvironment {
   private void measure(Endpoint endpoint) throws Exception {
     FetchOptions options =
         new FetchOptions(
-            new BufferOptions(38 << 20, 1, 48 << 20, 0, 200 << 20),
+            new BufferOptions(38 << 20, 1, 48 << 20, 0, 1 << 30, 200 << 20),
             new PeerOptions(1, 1, TIMEOUT, TIMEOUT, true, TIMEOUT),
             8 << 20,
             null);

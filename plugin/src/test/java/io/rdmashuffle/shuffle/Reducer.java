@@ -54,7 +54,7 @@ final class Reducer implements FetchEnvironment, AutoCloseable {
     FetchOptions options =
         new FetchOptions(
             new BufferOptions(
-                BufferOptions.MIN_POOL_BYTES, 1, Owner.WINDOW_BYTES, 1 << 20, 1 << 20),
+                BufferOptions.MIN_POOL_BYTES, 1, Owner.WINDOW_BYTES, 1 << 20, 1 << 20, 1 << 20),
             new PeerOptions(1, 1, timeout, timeout, true, Duration.ofSeconds(1)),
             8 << 20,
             null);

@@ -2,10 +2,13 @@ package io.rdmashuffle.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rdmashuffle.block.BlockRef;
+import io.rdmashuffle.block.BlockSource;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -62,6 +65,41 @@ class FairnessTest extends WorldTest {
     assertThat(world.finish(reducer.readAll(0)).gotEverything()).isTrue();
     assertThat(reducer.counter("bytes.overflowed")).isEqualTo(80 << 20);
     assertThat(reducer.counter("bytes.copiedToHeap") + reducer.counter("bytes.spilled")).isZero();
+  }
+
+  @Test
+  void tasksTakeTurnsWhenTheirBlocksExceedTheNativeMemory() {
+    limits.overflowBytes = 50 << 20;
+    ownerOf(output(1, 24 << 20));
+    Reducer reducer = world.addReducer();
+    List<Task> tasks = IntStream.range(0, 4).mapToObj(i -> reducer.readAll(0)).toList();
+    tasks.forEach(task -> task.holdsOn = () -> true);
+    world.clock.advance(Duration.ofSeconds(5));
+    assertThat(reducer.counter("bytes.overflowed")).isEqualTo(48 << 20);
+
+    tasks.forEach(task -> task.holdsOn = () -> false);
+    world.finish(tasks);
+    assertThat(tasks).allMatch(Task::gotEverything);
+    assertThat(reducer.counter("bytes.spilled")).isZero();
+  }
+
+  @Test
+  void thousandsOfUnfinishedReadersInOneTaskLeaveThePoolToOthers() {
+    limits.taskSlots = 8;
+    Owner owner = ownerOf(output(1, 200));
+    owner.commit(1, 0, output(20, 256 << 10));
+    Reducer reducer = world.addReducer();
+    List<BlockSource> readers = new ArrayList<>();
+    for (int i = 0; i < 8000; i++) {
+      readers.add(
+          reducer.fetcher.start(-1, 0, Map.of(owner.id, List.of(new BlockRef(0, 0, 0, 200)))));
+      world.clock.advance(Duration.ofMillis(5));
+    }
+    long overflowed = reducer.counter("bytes.overflowed");
+
+    assertThat(world.finish(reducer.readAll(1)).gotEverything()).isTrue();
+    assertThat(reducer.counter("bytes.overflowed")).isEqualTo(overflowed);
+    readers.forEach(BlockSource::close);
   }
 
   @ParameterizedTest(name = "the silent owner''s blocks have {0} KiB, and ours {1}")

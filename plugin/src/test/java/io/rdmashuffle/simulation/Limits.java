@@ -28,6 +28,7 @@ final class Limits {
   int taskSlots = 1;
   long readAheadBytes = 1 << 20;
   long heapBytes = 1 << 20;
+  long overflowBytes = 1L << 30;
   long inMemoryBytes = 1 << 20;
   int peers = 1024;
   int connects = 16;
@@ -42,7 +43,8 @@ final class Limits {
 
   FetchOptions fetch() {
     return new FetchOptions(
-        new BufferOptions(poolBytes, taskSlots, readAheadBytes, heapBytes, inMemoryBytes),
+        new BufferOptions(
+            poolBytes, taskSlots, readAheadBytes, heapBytes, overflowBytes, inMemoryBytes),
         new PeerOptions(peers, connects, CONNECT_TIMEOUT, READ_TIMEOUT, hasFallback, retryAfter),
         8 << 20,
         checksums ? CRC32::new : null);

@@ -9,6 +9,8 @@ import io.rdmashuffle.protocol.Messages;
 import io.rdmashuffle.transport.ConnectionHandler;
 import io.rdmashuffle.transport.Endpoint;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.attribute.FileTime;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -73,6 +75,19 @@ class OwnerTest extends WorldTest {
     owner.devices.get(0).duringCall = () -> {};
     assertThat(owner.counter("evictions")).isOne();
     assertThat(calls[0]).as("four files and two tiles, each there and back").isEqualTo(12);
+  }
+
+  @Test
+  void filesThatWereTouchedAreStillStaged() throws IOException {
+    limits.pinnedBytes = 0;
+    Output output = output(1, 100);
+    ownerOf(output, output, output, output, output);
+    world.clock.advance(Duration.ofSeconds(2));
+    Files.setLastModifiedTime(output.paths().data(), FileTime.fromMillis(0));
+
+    Reducer reducer = world.addReducer();
+    assertThat(world.finish(reducer.readAll(0)).gotEverything()).isTrue();
+    assertThat(reducer.counter("retries")).isZero();
   }
 
   @Test

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.util.ArrayDeque;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class SerialExecutorTest {
@@ -24,6 +25,17 @@ class SerialExecutorTest {
 
     relief.remove().run();
     assertThat(steps).isEqualTo(2 * SerialExecutor.MAX_STEPS_IN_A_TURN - 1);
+  }
+
+  @Test
+  void theStepsGoOnWhenNoThreadCanRelieveTheirs() {
+    SerialExecutor alone =
+        new SerialExecutor(
+            turn -> {
+              throw new OutOfMemoryError("unable to create native thread");
+            });
+    alone.execute(() -> IntStream.range(0, 1000).forEach(i -> alone.execute(() -> steps++)));
+    assertThat(steps).isEqualTo(1000);
   }
 
   @Test

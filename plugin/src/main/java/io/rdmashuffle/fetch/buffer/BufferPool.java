@@ -43,6 +43,9 @@ public final class BufferPool {
   /** What all fetches together have copied to the heap. */
   long heapBytes;
 
+  /** The same for native memory. */
+  long overflowBytes;
+
   /** Registers the pool, until the endpoint closes. */
   public BufferPool(
       Endpoint endpoint,

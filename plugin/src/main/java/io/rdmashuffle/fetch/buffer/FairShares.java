@@ -15,6 +15,9 @@ final class FairShares {
     private int fetches;
     private long borrowedBytes;
 
+    /** What it holds in native memory, outside the pool. */
+    long overflowBytes;
+
     private TaskShare(long taskId) {
       this.taskId = taskId;
     }

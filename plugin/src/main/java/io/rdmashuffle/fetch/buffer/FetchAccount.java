@@ -8,7 +8,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A fetch that holds nothing is always given a target, in other memory if the pool has no room.
  * Any other fetch asks again when one of its own transfers has ended or been freed. So no fetch
- * waits for a task but its own.
+ * waits for a task but its own. The one exception is a task that would take native memory beyond
+ * its bound: it waits a while for others to free theirs, as under stock Spark.
  */
 public final class FetchAccount {
   private static final int MIN_TRANSFER_BYTES = 32 << 10;
@@ -16,10 +17,17 @@ public final class FetchAccount {
   /** Larger arrays would be worth a hand-over to a thread that may allocate native memory. */
   private static final int MAX_HEAP_TRANSFER_BYTES = 32 << 10;
 
+  /** How often a fetch that is short of native memory should ask again. */
+  public static final long ASK_AGAIN_NANOS = 20_000_000;
+
+  /** The holders may be waiting for a silent peer, so after ten seconds the fetch goes ahead. */
+  private static final int MAX_REFUSALS = 500;
+
   private final BufferPool pool;
   private final FairShares.TaskShare task;
   private int heldTargets;
   private long heldBytes;
+  private int refusals;
   private boolean left;
 
   FetchAccount(BufferPool pool, FairShares.TaskShare task) {
@@ -48,12 +56,40 @@ public final class FetchAccount {
     if (target != null) {
       heldTargets++;
       heldBytes += bytes;
-    }
-    if (target instanceof LentTarget) {
-      pool.shares.borrowed(task, bytes);
-      pool.shares.awaited(peer, bytes);
+      refusals = 0;
+      charge(target, 1);
+      await(target, 1);
     }
     return target;
+  }
+
+  /** After a refusal: whether nothing of this fetch's own will prompt it to ask again. */
+  public boolean holdsNothing() {
+    return heldTargets == 0;
+  }
+
+  private void charge(TransferTarget target, int sign) {
+    if (target instanceof LentTarget) {
+      pool.shares.borrowed(task, sign * PoolZone.roundedUp(target.length));
+    } else if (target instanceof NativeTarget) {
+      pool.overflowBytes += sign * target.length;
+      task.overflowBytes += sign * target.length;
+    }
+  }
+
+  private void await(TransferTarget target, int sign) {
+    if (target instanceof LentTarget) {
+      pool.shares.awaited(target.peer, sign * PoolZone.roundedUp(target.length));
+    }
+  }
+
+  /** A task that holds some of that memory never waits for more, so tasks cannot deadlock on it. */
+  private boolean mayOverflow(long bytes) {
+    if (pool.overflowBytes + bytes <= pool.options.maxOverflowBytes()) {
+      return true;
+    }
+    return heldTargets == 0
+        && (pool.overflowBytes == 0 || task.overflowBytes > 0 || ++refusals > MAX_REFUSALS);
   }
 
   private @Nullable TransferTarget choose(PeerId peer, long bytes, int maxPieceBytes) {
@@ -76,24 +112,21 @@ public final class FetchAccount {
     if (lent != null || !needed) {
       return lent;
     }
-    return bytes <= Math.min(MAX_HEAP_TRANSFER_BYTES, pool.options.maxHeapBytes() - pool.heapBytes)
-        ? new HeapTarget(pool, peer, bytes, transitPieceBytes)
-        : new NativeTarget(pool, peer, bytes, transitPieceBytes);
+    if (bytes <= Math.min(MAX_HEAP_TRANSFER_BYTES, pool.options.maxHeapBytes() - pool.heapBytes)) {
+      return new HeapTarget(pool, peer, bytes, transitPieceBytes);
+    }
+    return mayOverflow(bytes) ? new NativeTarget(pool, peer, bytes, transitPieceBytes) : null;
   }
 
   public void filled(TransferTarget target) {
-    if (target instanceof LentTarget) {
-      pool.shares.awaited(target.peer, -target.length);
-    }
+    await(target, -1);
   }
 
   public void free(TransferTarget target) {
     assert pool.serial.isCurrent();
     heldTargets--;
     heldBytes -= target.length;
-    if (target instanceof LentTarget) {
-      pool.shares.borrowed(task, -target.length);
-    }
+    charge(target, -1);
     target.discard();
   }
 

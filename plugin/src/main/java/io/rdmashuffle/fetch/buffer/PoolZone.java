@@ -31,6 +31,10 @@ final class PoolZone {
     return (int) (bytes / PAGE_BYTES * PAGE_BYTES);
   }
 
+  static long roundedUp(long bytes) {
+    return (bytes + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+  }
+
   int bytes() {
     return pages * PAGE_BYTES;
   }

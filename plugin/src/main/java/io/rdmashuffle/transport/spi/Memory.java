@@ -73,12 +73,14 @@ public final class Memory {
               .formatted(path, identity.size(), length, offset));
     }
     ByteBuffer mapping = mode == null ? null : map(path, mode, offset, length);
+    // Before Linux 6.2 pinning a mapping counts as writing the file.
+    FileIdentity expected = mapping == null ? identity : identity.atAnyTime();
     Memory memory =
         new Memory(
             length,
             mapping,
             true,
-            new ReopenableFile<>(descriptors, path, identity, FileChannel::open),
+            new ReopenableFile<>(descriptors, path, expected, FileChannel::open),
             offset);
     if (forSockets && descriptors == null) {
       try {

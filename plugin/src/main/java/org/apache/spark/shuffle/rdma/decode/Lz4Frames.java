@@ -81,7 +81,7 @@ final class Lz4Frames implements DecodedChunks {
       in.readNBytes(decoded.array(), 0, length);
     } else if (!in.viewNext(storedLength, view -> decompress(view, storedLength, length))) {
       gathered = withRoom(gathered, storedLength);
-      in.readNBytes(gathered.array(), 0, storedLength);
+      in.readNBytes(gathered.array(), gathered.arrayOffset(), storedLength);
       decompress(gathered, storedLength, length);
     }
     require(

@@ -116,6 +116,10 @@ public final class SqlRows extends AbstractIterator<Object> {
     }
     require(length >= 0, "The block holds a row of negative length");
     if (length > copy.length) {
+      // Rows can have tens of megabytes, so the last one must be garbage before the next is
+      // allocated.
+      copy = NO_BYTES;
+      UnsafeRows.pointTo(row, NO_BYTES, 0, 0);
       copy = new byte[length];
     }
     for (int done = 0; done < length; ) {

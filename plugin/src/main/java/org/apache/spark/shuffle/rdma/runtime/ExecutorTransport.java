@@ -70,8 +70,7 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
     this.disk = pool("disk", DISK_THREADS);
     this.lookups = pool("lookup", Settings.MAX_CONCURRENT_CONNECTS.in(conf));
     this.relief = pool("fetch", 1);
-    // A step that was dropped as the executor stops would leave its tasks waiting.
-    relief.setRejectedExecutionHandler((turn, stopped) -> turn.run());
+    relief.setRejectedExecutionHandler(new ThreadPoolExecutor.AbortPolicy());
     this.records = parts.records;
     FetchOptions fetchOptions = ComponentOptions.fetch(conf, plan, parts.format);
     this.lookupNanos = fetchOptions.peers().connectTimeout().toNanos();

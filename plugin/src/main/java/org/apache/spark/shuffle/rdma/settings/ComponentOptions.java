@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import org.apache.spark.SparkConf;
+import org.apache.spark.network.util.NettyUtils;
 
 /** Turns settings into the options of the transport, the owner and the reducer. */
 public final class ComponentOptions {
@@ -72,6 +73,8 @@ public final class ComponentOptions {
             spark.taskSlots(),
             spark.maxBytesInFlight(),
             MAX_HEAP_BYTES,
+            // The other half is for the pool, Spark's own transfer and the JDK's temporary buffers.
+            NettyUtils.freeDirectMemory() / 2,
             spark.maxInMemoryBytes()),
         new PeerOptions(
             Settings.MAX_PEERS.in(conf),
