@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.rdmashuffle.it.jobs.Executors;
 import io.rdmashuffle.testing.Tags;
 import java.io.File;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Random;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
@@ -103,6 +105,29 @@ class InterchangeTest {
     }
   }
 
+  /** Adaptive execution plans from these sizes, and a disk must hold them. */
+  @ParameterizedTest
+  @ValueSource(strings = {"lz4", "zstd"})
+  void blocksAreAsLargeAsSparksAlsoWhereValuesRepeatFarApart(String codec) {
+    byte[] value = new byte[50_000];
+    new Random(1).nextBytes(value);
+    List<Long> bytes = new ArrayList<>();
+    for (String ownWriter : List.of("true", "false")) {
+      try (JavaSparkContext context =
+          start(codec, "spark.shuffle.rdma.writer.enabled", ownWriter)) {
+        for (int partitions : List.of(2, 300)) {
+          context
+              .parallelize(IntStream.range(0, 200).boxed().toList(), 1)
+              .mapToPair(row -> new Tuple2<>(row % 2, value))
+              .partitionBy(new HashPartitioner(partitions))
+              .count();
+        }
+        bytes.add(filesOf(context, ".data").mapToLong(File::length).sum());
+      }
+    }
+    assertThat(bytes.get(0)).isBetween(bytes.get(1) * 99 / 100, bytes.get(1) * 101 / 100);
+  }
+
   @ParameterizedTest
   @ValueSource(ints = {7, 300})
   void aTaskThatFailsOrIsKilledAfterSpillingLeavesNoFile(int partitions) {
@@ -149,6 +174,7 @@ class InterchangeTest {
             .set("spark.shuffle.manager", Executors.RDMA_MANAGER)
             .set("spark.shuffle.rdma.verifyChecksums", "true")
             .set("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
+            .set("spark.cleaner.referenceTracking", "false")
             .set("spark.testing.reservedMemory", "0")
             .set(key, value);
     return new JavaSparkContext(

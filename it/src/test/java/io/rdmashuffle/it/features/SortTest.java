@@ -1,9 +1,12 @@
 package io.rdmashuffle.it.features;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rdmashuffle.it.jobs.Executors;
 import io.rdmashuffle.testing.Tags;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
@@ -15,6 +18,7 @@ import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.memory.MemoryConsumer;
@@ -65,6 +69,24 @@ class SortTest {
               .collect());
       assertThat(reduceIn(log).diskBytesSpilled()).isPositive();
     }
+  }
+
+  @Test
+  void aSpillForAnotherConsumerThatFailsUnnoticedFailsTheTask() {
+    try (JavaSparkContext context =
+        new JavaSparkContext(conf().set("spark.testing.memory", "100000000"))) {
+      JavaRDD<Integer> records = sorted(context).values().map(SortTest::losingTheDiskDuringASpill);
+      assertThatThrownBy(records::count).hasMessageContaining("could not be spilled");
+    }
+  }
+
+  private static int losingTheDiskDuringASpill(int record) throws IOException {
+    if (record == RECORDS / 2) {
+      FileUtils.deleteDirectory(SparkEnv.get().blockManager().diskBlockManager().localDirs()[0]);
+      Files.createFile(SparkEnv.get().blockManager().diskBlockManager().localDirs()[0].toPath());
+      assertThatThrownBy(() -> takingAllMemoryOnce(record)).isNotInstanceOf(AssertionError.class);
+    }
+    return record;
   }
 
   private static int takingAllMemoryOnce(int record) {

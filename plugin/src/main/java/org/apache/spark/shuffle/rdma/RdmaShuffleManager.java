@@ -50,9 +50,11 @@ public final class RdmaShuffleManager extends SortShuffleManager {
     if (enabled) {
       Settings.validate(conf);
     }
+    if (isDriver) {
+      enabled &= ExecutorClassPath.reachesExecutors(conf, !enabled || Settings.FALLBACK.in(conf));
+    }
     if (enabled && isDriver) {
       UnknownKeys.warn(conf);
-      enabled = ExecutorClassPath.reachesExecutors(conf, Settings.FALLBACK.in(conf));
     }
     writerChoice = new WriterChoice(conf, enabled);
     start =

@@ -1,6 +1,7 @@
 package org.apache.spark.shuffle.rdma.compat;
 
 import io.rdmashuffle.util.Log;
+import java.util.Locale;
 import org.apache.spark.SparkConf;
 import org.apache.spark.package$;
 import org.apache.spark.util.MutableURLClassLoader;
@@ -22,7 +23,7 @@ public final class ExecutorClassPath {
   private ExecutorClassPath() {}
 
   /**
-   * Call on the driver, with the settings that executors will get. Where they are sure to lack the
+   * Call on the driver, with the settings that executors will get. Where they evidently lack the
    * plugin, it gives them stock shuffle.
    *
    * @return false if the plugin must stand aside
@@ -36,11 +37,12 @@ public final class ExecutorClassPath {
       return true;
     }
     String classPath = conf.get(KEY, "");
-    if (!classPath.isBlank()) {
-      // The driver cannot see the executors' files, so only the names can hint at a mistake.
-      if (!classPath.matches("(?is).*(rdma|\\*).*")) {
-        LOG.warn("classPath", CAUSE + " If executors die as they start, that is why.");
-      }
+    // The driver cannot see the executors' files, so it goes by their names.
+    if (classPath.toLowerCase(Locale.ROOT).contains("rdma")) {
+      return true;
+    }
+    if (classPath.contains("*")) {
+      LOG.warn("classPath", CAUSE + " If executors die as they start, that is why.");
       return true;
     }
     if (!mayStandAside) {

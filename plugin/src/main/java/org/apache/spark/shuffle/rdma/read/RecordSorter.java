@@ -98,6 +98,9 @@ public final class RecordSorter extends Spillable<SortBuffer> {
     private Iterator<Tuple2<?, ?>> records = Collections.emptyIterator();
     private boolean inMemory;
 
+    /** The consumer that asked for the spill may swallow its failure, but the records are gone. */
+    private boolean lost;
+
     /** Only the reading thread changes it, so it can ask without the lock. */
     private boolean hasNext;
 
@@ -113,8 +116,10 @@ public final class RecordSorter extends Spillable<SortBuffer> {
       }
       inMemory = false;
       task.taskMetrics().incMemoryBytesSpilled(getUsed());
+      lost = true;
       // The reading thread may be using the other instance.
       records = write(records, serializer.newInstance());
+      lost = false;
       return true;
     }
 
@@ -130,6 +135,10 @@ public final class RecordSorter extends Spillable<SortBuffer> {
 
     @Override
     public synchronized Tuple2<?, ?> next() {
+      if (lost) {
+        throw new IllegalStateException(
+            "Sorted records were lost when they could not be spilled. Check the space in spark.local.dir.");
+      }
       Tuple2<?, ?> record = records.next();
       hasNext = records.hasNext();
       return record;

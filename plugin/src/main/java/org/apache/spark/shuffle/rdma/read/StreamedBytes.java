@@ -46,7 +46,7 @@ final class StreamedBytes implements BatchBytes {
     if (offset != position) {
       throw new IOException("Spark's stream is at byte " + position + ", and not at " + offset);
     }
-    int count = stream.readNBytes(into.array(), 0, into.limit());
+    int count = stream.readNBytes(into.array(), into.arrayOffset(), into.limit());
     position += count;
     if (count < into.limit()) {
       throw new IOException("the block ends after %s of its %s bytes".formatted(position, length));

@@ -41,7 +41,7 @@ final class Lz4Encoder implements FrameEncoder {
   }
 
   @Override
-  public byte[] encode(int partition, byte[] bytes, int length) {
+  public byte[] encode(int partition, byte[] bytes, int length, boolean last) {
     int storedLength = Math.min(length, tryToCompress(partition, bytes, length));
     boolean shrank = storedLength < length;
     byte[] frame = new byte[Lz4Format.HEADER_BYTES + storedLength];
@@ -71,7 +71,7 @@ final class Lz4Encoder implements FrameEncoder {
 
   /** No reader needs it, but with it blocks have the sizes that adaptive execution expects. */
   @Override
-  public byte[] endMark() {
+  public byte[] endMark(int partition) {
     byte[] frame = new byte[Lz4Format.HEADER_BYTES];
     Lz4Format.putHeader(frame, Lz4Format.STORED | sizeClass, 0, 0, 0);
     return frame;

@@ -21,6 +21,9 @@ final class PartitionBuffers implements AutoCloseable {
   /** What an array and its place in a list take beside its bytes. */
   private static final int FRAME_OVERHEAD_BYTES = 24;
 
+  /** From so many waiting frames on, an idle buffer is small beside them. */
+  private static final int FRAMES_WORTH_A_BUFFER = 8;
+
   private static final byte[] NO_BUFFER = {};
 
   /** The open buffer of each partition, and how much of it is filled. Appenders write to both. */
@@ -83,7 +86,11 @@ final class PartitionBuffers implements AutoCloseable {
       usedPartitions++;
     }
     if (filled[partition] == encoder.frameBytes()) {
-      seal(partition);
+      seal(partition, false);
+      List<byte[]> waiting = frames.get(partition);
+      if (memory.isShared() && (waiting == null || waiting.size() < FRAMES_WORTH_A_BUFFER)) {
+        dropBuffer(partition);
+      }
     }
     if (!memory.allows(
         openBytes + frameBytes + nextLength(partition) - open[partition].length, usedPartitions)) {
@@ -98,19 +105,21 @@ final class PartitionBuffers implements AutoCloseable {
 
   private int nextLength(int partition) {
     int length = open[partition].length;
-    return filled[partition] < length
-        ? length
-        : Math.min(encoder.frameBytes(), Math.max(FIRST_BUFFER_BYTES, 2 * length));
+    int growth = Math.max(FIRST_BUFFER_BYTES, memory.isShared() ? length / 3 : length);
+    return filled[partition] < length ? length : Math.min(encoder.frameBytes(), length + growth);
   }
 
-  private void seal(int partition) throws IOException {
+  private void seal(int partition, boolean last) throws IOException {
     if (filled[partition] > 0) {
-      addFrame(partition, encoder.encode(partition, open[partition], filled[partition]));
+      addFrame(partition, encoder.encode(partition, open[partition], filled[partition], last));
       filled[partition] = 0;
     }
   }
 
   private void addFrame(int partition, byte[] frame) {
+    if (frame.length == 0) {
+      return;
+    }
     List<byte[]> waiting = frames.get(partition);
     if (waiting == null) {
       waiting = new ArrayList<>(2);
@@ -118,15 +127,22 @@ final class PartitionBuffers implements AutoCloseable {
     }
     waiting.add(frame);
     frameBytes += frame.length + FRAME_OVERHEAD_BYTES;
-    lengths[partition] += frame.length;
-    if (checksums.length > 0) {
-      checksums[partition].update(frame, 0, frame.length);
-    }
   }
 
-  private List<byte[]> takeFrames(int partition) {
+  /** The frames as they go to disk. */
+  private List<byte[]> takeFrames(int partition) throws IOException {
     List<byte[]> taken = frames.set(partition, null);
-    return taken == null ? List.of() : taken;
+    if (taken == null) {
+      return List.of();
+    }
+    encoder.beforeWriting(taken);
+    for (byte[] frame : taken) {
+      lengths[partition] += frame.length;
+      if (checksums.length > 0) {
+        checksums[partition].update(frame, 0, frame.length);
+      }
+    }
+    return taken;
   }
 
   /** Short frames compress badly, so open buffers stay unless they hold most of the memory. */
@@ -138,7 +154,8 @@ final class PartitionBuffers implements AutoCloseable {
         spills.append(
             partition -> {
               if (alsoOpenBuffers) {
-                closeBuffer(partition);
+                seal(partition, false);
+                dropBuffer(partition);
               }
               return takeFrames(partition);
             });
@@ -147,8 +164,7 @@ final class PartitionBuffers implements AutoCloseable {
     memory.spilled(heldBefore - openBytes, written);
   }
 
-  private void closeBuffer(int partition) throws IOException {
-    seal(partition);
+  private void dropBuffer(int partition) {
     openBytes -= open[partition].length;
     open[partition] = NO_BUFFER;
   }
@@ -160,12 +176,13 @@ final class PartitionBuffers implements AutoCloseable {
   /** Writes every partition in turn, and deletes the spill files on the way. */
   void writeTo(File data) throws IOException {
     long start = System.nanoTime();
-    byte[] endMark = encoder.endMark();
+
     try (FileAppender out = new FileAppender(data)) {
       for (int partition = 0; partition < open.length; partition++) {
-        closeBuffer(partition);
-        if (lengths[partition] > 0) {
-          addFrame(partition, endMark);
+        seal(partition, true);
+        dropBuffer(partition);
+        if (used.get(partition)) {
+          addFrame(partition, encoder.endMark(partition));
         }
         spills.moveTo(out, partition);
         out.write(takeFrames(partition));
@@ -189,7 +206,7 @@ final class PartitionBuffers implements AutoCloseable {
   }
 
   @Override
-  public void close() {
+  public void close() throws IOException {
     spills.close();
     memory.close();
     encoder.close();

@@ -152,7 +152,8 @@ public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
 
   private PartitionBuffers newBuffers() {
     int partitions = dependency.partitioner().numPartitions();
-    FrameEncoder encoder = FrameEncoder.of(services.format(), services.spark(), partitions);
+    FrameEncoder encoder =
+        FrameEncoder.of(services.format(), services.spark(), partitions, !takesExecutionMemory);
     WriterMemory memory =
         takesExecutionMemory
             ? new WriterMemory.Execution(task)

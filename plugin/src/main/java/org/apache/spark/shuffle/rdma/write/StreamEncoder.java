@@ -30,7 +30,7 @@ final class StreamEncoder implements FrameEncoder {
   }
 
   @Override
-  public byte[] encode(int partition, byte[] bytes, int length) throws IOException {
+  public byte[] encode(int partition, byte[] bytes, int length, boolean last) throws IOException {
     if (codec == null) {
       return Arrays.copyOf(bytes, length);
     }

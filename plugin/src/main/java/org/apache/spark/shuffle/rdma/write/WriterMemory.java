@@ -15,6 +15,11 @@ interface WriterMemory {
   /** Call when the writer has let go of so many bytes, and written so many to disk. */
   default void spilled(long memoryBytes, long diskBytes) {}
 
+  /** Whether room that is held in reserve is missed elsewhere. */
+  default boolean isShared() {
+    return false;
+  }
+
   default void close() {}
 
   /**
@@ -53,8 +58,13 @@ interface WriterMemory {
     }
 
     @Override
+    public boolean isShared() {
+      return true;
+    }
+
+    @Override
     public void spilled(long memoryBytes, long diskBytes) {
-      freeMemory(getUsed());
+      freeMemory(Math.min(getUsed(), memoryBytes));
       task.taskMetrics().incMemoryBytesSpilled(memoryBytes);
       task.taskMetrics().incDiskBytesSpilled(diskBytes);
     }
