@@ -11,6 +11,8 @@ import io.rdmashuffle.transport.Connection;
 import io.rdmashuffle.transport.Rails;
 import io.rdmashuffle.transport.ReadChain;
 import io.rdmashuffle.transport.RemoteRegion;
+import io.rdmashuffle.transport.TransportException;
+import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.util.Counter;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -59,9 +61,21 @@ public final class PeerSession implements DirectorySource {
       ReadChain chain, BiFunction<ReadChain, Duration, CompletableFuture<Completion>> post) {
     context.counters().add(Counter.READS, chain.size());
     long start = context.timers().nanoTime();
+    CompletableFuture<Completion> posted;
+    try {
+      posted = post.apply(chain, context.options().readTimeout());
+    } catch (IllegalStateException poolIsGone) {
+      if (rails.isOpen()) {
+        throw poolIsGone;
+      }
+      // The READ waited for its buffer while the executor stopped.
+      posted =
+          CompletableFuture.failedFuture(
+              new TransportException(Reason.CLOSED, "the endpoint closed"));
+    }
     return context
         .serial()
-        .adopt(post.apply(chain, context.options().readTimeout()))
+        .adopt(posted)
         .thenApply(
             done -> {
               context.counters().addReadLatency(context.timers().nanoTime() - start);
