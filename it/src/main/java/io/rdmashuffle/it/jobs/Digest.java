@@ -4,6 +4,9 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.function.ToLongFunction;
 import java.util.zip.CRC32C;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
+import org.apache.spark.sql.Row;
 
 /** Builds an {@link Answer}. Row hashes are added, not xor-ed, so a doubled row does not cancel. */
 final class Digest {
@@ -15,6 +18,16 @@ final class Digest {
     Digest digest = new Digest();
     rows.forEachRemaining(row -> digest.add(rowHash.applyAsLong(row)));
     return List.of(digest.answer().toString()).iterator();
+  }
+
+  /** Hashes in generated code, so that no row becomes an object and no column is pruned. */
+  static Answer ofRows(Dataset<Row> rows) {
+    return Answer.sum(
+        rows.selectExpr("xxhash64(*)")
+            .as(Encoders.LONG())
+            .javaRDD()
+            .mapPartitions(part -> ofPartition(part, row -> row))
+            .collect());
   }
 
   /** A row's hash from its two parts; moving a value to another key changes it. */

@@ -12,6 +12,7 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 public final class Tpch implements Workload {
   public static final List<Integer> ALL_QUERIES = IntStream.rangeClosed(1, 22).boxed().toList();
 
-  private final TpchTables tables;
+  private final TpchSource tables;
   private final int reducers;
   private final List<Integer> queries;
   private final Set<String> defined = new HashSet<>();
@@ -33,7 +34,7 @@ public final class Tpch implements Workload {
 
   private @Nullable SparkSession parent;
 
-  Tpch(TpchTables tables, int reducers, List<Integer> queries) {
+  Tpch(TpchSource tables, int reducers, List<Integer> queries) {
     if (!ALL_QUERIES.containsAll(queries)) {
       throw new IllegalArgumentException("TPC-H has queries 1 to 22, not " + queries);
     }
@@ -50,7 +51,10 @@ public final class Tpch implements Workload {
   @Override
   public void prepare(SparkSession spark) {
     for (String table : TpchTables.names()) {
-      session(spark, List.of(table)).sql("CACHE TABLE " + table);
+      SparkSession own = session(spark, List.of(table));
+      if (tables.needsCaching()) {
+        own.sql("CACHE TABLE " + table);
+      }
     }
   }
 
@@ -67,13 +71,18 @@ public final class Tpch implements Workload {
 
   /** One query's result as text, in its order. */
   public List<List<String>> rows(SparkSession spark, int query) {
+    return query(spark, query).collectAsList().stream().map(Tpch::text).toList();
+  }
+
+  /** One query, not yet planned, in this workload's own session. */
+  public Dataset<Row> query(SparkSession spark, int query) {
     String sql = sql(query);
     // Defining a view takes seconds in an emulated guest, so only those named are defined.
     List<String> named =
         TpchTables.names().stream()
             .filter(table -> Pattern.compile("\\b" + table + "\\b").matcher(sql).find())
             .toList();
-    return session(spark, named).sql(sql).collectAsList().stream().map(Tpch::text).toList();
+    return session(spark, named).sql(sql);
   }
 
   private SparkSession session(SparkSession spark, List<String> views) {

@@ -37,14 +37,20 @@ import org.apache.spark.sql.types.StructType;
  *     takes every JVM seconds to build, or minutes in an emulated guest. Only comments depend on
  *     it.
  */
-record TpchTables(double scale, int maps, int textMebibytes) implements Serializable {
+record TpchTables(double scale, int maps, int textMebibytes) implements TpchSource, Serializable {
   private static final Map<Integer, TextPool> TEXT_POOLS = new ConcurrentHashMap<>();
 
   static List<String> names() {
     return TpchTable.getTables().stream().map(TpchTable::getTableName).toList();
   }
 
-  Dataset<Row> table(SparkSession spark, String name) {
+  @Override
+  public boolean needsCaching() {
+    return true;
+  }
+
+  @Override
+  public Dataset<Row> table(SparkSession spark, String name) {
     StructType schema = new StructType();
     for (TpchColumn<?> column : TpchTable.getTable(name).getColumns()) {
       schema = schema.add(column.getColumnName(), typeOf(column), false);

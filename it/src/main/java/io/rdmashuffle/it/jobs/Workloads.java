@@ -13,7 +13,9 @@ import java.util.function.Function;
  * factor on its amount of data.
  */
 public final class Workloads {
-  private static final String NAMES = "tiny, tiny150, sql200, bulk, sort, pagerank, tpch";
+  public static final String NAMES =
+      "tiny, tiny150, sql200, sql5000, wide, join, bulk, sort, terasort, pagerank, tpch,"
+          + " tpch-parquet";
 
   private Workloads() {}
 
@@ -25,29 +27,32 @@ public final class Workloads {
           case "tiny" -> longRows(given, 1_600_000, 400, 400);
           case "tiny150" -> longRows(given, 225_000, 150, 150);
           case "sql200" -> longRows(given, 10_000_000, 100, 200);
+          case "sql5000" -> longRows(given, 10_000_000, 20, 5000);
+          case "wide" ->
+              new WideRows(
+                  given.amount("rows", 5_000_000),
+                  given.count("maps", 24),
+                  given.count("reducers", 200));
+          case "join" ->
+              new MergeJoin(
+                  given.amount("rows", 6_000_000),
+                  given.count("maps", 24),
+                  given.count("reducers", 200));
           case "bulk" ->
               new Bulk(
                   Math.toIntExact(given.amount("mib", 1000)),
                   given.count("maps", 16),
                   given.count("reducers", 16));
-          case "sort" ->
-              new RecordSort(
-                  given.amount("records", 1_000_000),
-                  given.count("maps", 32),
-                  given.count("reducers", 32));
+          case "sort" -> recordSort(given, 1_000_000, 32);
+          case "terasort" -> recordSort(given, 6_000_000, 16);
           case "pagerank" ->
               new PageRank(
                   given.amount("pages", 50_000),
                   given.count("iterations", 3),
                   given.count("reducers", 16));
-          case "tpch" ->
-              new Tpch(
-                  new TpchTables(
-                      given.positive("scale", 0.1) * given.size,
-                      given.count("maps", 8),
-                      given.count("textmib", 1)),
-                  given.count("reducers", 200),
-                  given.take("queries", Tpch.ALL_QUERIES, Workloads::numbers));
+          case "tpch" -> tpch(given, tables(given, 0.1), Tpch.ALL_QUERIES);
+          case "tpch-parquet" ->
+              tpch(given, new TpchParquet(tables(given, 1)), List.of(3, 5, 9, 10, 18));
           default ->
               throw new IllegalArgumentException(
                   "Unknown workload '%s'; choose from %s".formatted(given.name, NAMES));
@@ -59,6 +64,25 @@ public final class Workloads {
   private static LongRows longRows(Parameters given, long rows, int maps, int reducers) {
     return new LongRows(
         given.amount("rows", rows), given.count("maps", maps), given.count("reducers", reducers));
+  }
+
+  private static RecordSort recordSort(Parameters given, long records, int tasks) {
+    return new RecordSort(
+        given.amount("records", records),
+        given.count("maps", tasks),
+        given.count("reducers", tasks));
+  }
+
+  private static TpchTables tables(Parameters given, double scale) {
+    return new TpchTables(
+        given.positive("scale", scale) * given.size,
+        given.count("maps", 8),
+        given.count("textmib", 1));
+  }
+
+  private static Tpch tpch(Parameters given, TpchSource tables, List<Integer> queries) {
+    return new Tpch(
+        tables, given.count("reducers", 200), given.take("queries", queries, Workloads::numbers));
   }
 
   private static List<Integer> numbers(String text) {

@@ -4,25 +4,53 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.LongStream;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import scala.Tuple2;
 
 class WorkloadsTest extends LocalSpark {
   @ParameterizedTest
-  @CsvSource({"tiny:rows=1000, 1000", "bulk:mib=2, 64", "sort:size=0.001, 1000"})
+  @CsvSource({
+    "tiny:rows=1000, 1000",
+    "bulk:mib=2, 64",
+    "sort:size=0.001, 1000",
+    "terasort:records=1000, 1000",
+    "wide:rows=1000, 1000",
+    "join:rows=1000, 1000"
+  })
   void answerDependsOnTheDataAlone(String spec, long rows) {
     Answer answer = Workloads.parse(spec + ":maps=3:reducers=5").run(spark);
 
     assertThat(answer.rows()).isEqualTo(rows);
     assertThat(Workloads.parse(spec + ":maps=2:reducers=1").run(spark)).isEqualTo(answer);
     assertThat(Answer.parse(answer.toString())).isEqualTo(answer);
+  }
+
+  @Test
+  void joinSortsAndMergesHoweverSmall() {
+    assertThat(new MergeJoin(100, 2, 3).joined(spark).queryExecution().executedPlan().toString())
+        .contains("SortMergeJoin");
+  }
+
+  @Test
+  void parquetTablesAreWrittenOnceAndHoldTheGeneratedRows(@TempDir Path data) {
+    spark.conf().set(TpchParquet.DIRECTORY, data.toString());
+    TpchTables generated = new TpchTables(0.001, 2, 1);
+    Answer expected = Digest.ofRows(generated.table(spark, "orders"));
+
+    String[] files = new TpchParquet(generated).table(spark, "orders").inputFiles();
+
+    assertThat(Digest.ofRows(spark.read().parquet(files))).isEqualTo(expected);
+    assertThat(new TpchParquet(generated).table(spark, "orders").inputFiles())
+        .containsExactlyInAnyOrder(files);
   }
 
   @Test
