@@ -1,5 +1,6 @@
 package io.rdmashuffle.it.bench;
 
+import io.rdmashuffle.it.jobs.TpchParquet;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -113,6 +114,7 @@ final class Applications implements Turns.Sampler, AutoCloseable {
     settings.put("spark.serializer", "org.apache.spark.serializer.KryoSerializer");
     settings.put("spark.ui.enabled", "false");
     settings.put("spark.log.level", "WARN");
+    settings.put(TpchParquet.DIRECTORY, options.data);
     // A run that needed a retry is not a measurement.
     settings.put("spark.task.maxFailures", "1");
     settings.put("spark.stage.maxConsecutiveAttempts", "1");

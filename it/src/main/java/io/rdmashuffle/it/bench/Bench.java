@@ -6,7 +6,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeSet;
 import java.util.stream.Collectors;
 import org.apache.spark.package$;
 import picocli.CommandLine;
@@ -72,7 +71,8 @@ public final class Bench {
 
   private boolean needsLocalDevice(Comparison comparison) {
     return options.master.isEmpty()
-        && (comparison.ours().variant().needsRdma()
+        && (options.suites().stream()
+                .anyMatch(suite -> suite.needsRdma && suite.toString().equals(comparison.suite()))
             || options.variants.stream().anyMatch(Variant::needsRdma));
   }
 
@@ -85,29 +85,21 @@ public final class Bench {
     }
   }
 
-  /** Comparisons that share a stock side share its runs; the others need not be alive with them. */
   private void measure(List<Comparison> comparisons) throws IOException {
-    for (boolean hostLocal : List.of(false, true)) {
-      List<Comparison> group =
-          comparisons.stream()
-              .filter(
-                  c ->
-                      hostLocal
-                          == (options.variants.isEmpty() && c.ours().variant().readsHostLocal()))
-              .toList();
-      if (!group.isEmpty()) {
-        sections.add(new Results.Section(Machine.describe(), setUp(), measureTogether(group)));
-        save();
-      }
+    int section = sections.size();
+    List<Row> rows = new ArrayList<>();
+    for (List<Comparison> group : Lineups.of(comparisons)) {
+      rows.addAll(measureTogether(group));
+      sections.subList(section, sections.size()).clear();
+      sections.add(new Results.Section(Machine.describe(), setUp(), List.copyOf(rows)));
+      save();
     }
   }
 
   private List<Row> measureTogether(List<Comparison> group) {
-    TreeSet<Variant> variants = new TreeSet<>();
-    group.forEach(comparison -> comparison.trials().forEach(t -> variants.add(t.variant())));
     try (Applications applications = new Applications(options)) {
-      applications.start(variants);
-      return new Turns(applications, options.warmUps, options.pairs, Bench::progress)
+      applications.start(Lineups.variants(group));
+      return new Turns(applications, options.warmUps, options.leastSeconds(), Bench::progress)
           .measure(group);
     } catch (IOException e) {
       String reason = "Spark did not start: " + e.getMessage();

@@ -2,31 +2,40 @@ package io.rdmashuffle.it.bench;
 
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Stream;
 
-/** The results as SVG: for each row a bar, the spread of its pairs, and a mark at its target. */
+/** The results as SVG: for each row a bar, the spread of its pairs, and perhaps its target. */
 final class Chart {
   private static final int WIDTH = 980;
   private static final int LINE = 22;
-  private static final int BAR_LEFT = 290;
-  private static final int BAR_WIDTH = 440;
+  private static final int BAR_LEFT = 340;
+  private static final int BAR_WIDTH = 420;
 
   private final StringBuilder body = new StringBuilder();
+  private final boolean showsTargets;
   private int y;
 
-  private Chart() {}
+  private Chart(boolean showsTargets) {
+    this.showsTargets = showsTargets;
+  }
 
-  static String of(Results results) {
-    Chart chart = new Chart();
+  static String of(Results results, boolean showsTargets) {
+    Chart chart = new Chart(showsTargets);
     for (Results.Section section : results.sections()) {
-      List<Row> speeds = section.rows().stream().filter(row -> !isCost(row)).toList();
-      List<Row> costs = section.rows().stream().filter(Chart::isCost).toList();
+      List<Row> rows =
+          section.rows().stream()
+              .flatMap(row -> Stream.concat(Stream.of(row), Stream.ofNullable(row.cpu())))
+              .toList();
+      List<Row> speeds = rows.stream().filter(row -> !isCost(row)).toList();
+      List<Row> costs = rows.stream().filter(Chart::isCost).toList();
       chart.heading(section.machine(), "bold");
       chart.heading(section.setUp(), "normal");
       chart.speeds(speeds);
       chart.costs(costs);
       chart.y += LINE / 2;
     }
-    chart.heading("Thin line: least to greatest pair. Diamond: target. Orange: missed.", "normal");
+    String marks = showsTargets ? " Diamond: target. Orange: missed." : "";
+    chart.heading("Thin line: least to greatest pair." + marks, "normal");
     return format(
         "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' font-family='sans-serif'"
             + " font-size='13'>%n<rect width='100%%' height='100%%' fill='white'/>%n%s</svg>%n",
@@ -43,7 +52,7 @@ final class Chart {
     }
     y += LINE;
     text(BAR_LEFT, "start", "Times as fast; the dashed line is parity");
-    double scale = rows.stream().mapToDouble(Chart::extent).reduce(1, Math::max);
+    double scale = rows.stream().mapToDouble(this::extent).reduce(1, Math::max);
     int top = y + LINE / 4;
     rows.forEach(row -> bar(row, scale));
     add(
@@ -67,7 +76,7 @@ final class Chart {
       text(BAR_LEFT, "start", "failed");
       return;
     }
-    String colour = row.verdict() == Row.Verdict.MISSED ? "#e69f00" : "#56b4e9";
+    String colour = showsTargets && row.verdict() == Row.Verdict.MISSED ? "#e69f00" : "#56b4e9";
     add(
         "<rect x='%d' y='%d' width='%.1f' height='14' fill='%s'/>",
         BAR_LEFT, y - 12, x(row.result(), scale) - BAR_LEFT, colour);
@@ -75,16 +84,16 @@ final class Chart {
         "<path d='M%.1f %dH%.1f' stroke='black'/>",
         x(row.low(), scale), y - 5, x(row.high(), scale));
     String label = Table.number(row.result()) + (row.sides().size() == 1 ? " " + row.unit() : "");
-    if (row.target().kind() != Target.Kind.NONE) {
+    if (showsTargets && row.target().kind() != Target.Kind.NONE) {
       add("<path d='M%.1f %dl5 5l-5 5l-5 -5z'/>", x(row.target().bound(), scale), y - 10);
       label += " (" + row.target() + ")";
     }
     text(BAR_LEFT + BAR_WIDTH + 12, "start", label);
   }
 
-  private static double extent(Row row) {
+  private double extent(Row row) {
     double reach = Double.isFinite(row.high()) ? row.high() : 0;
-    return Math.max(Double.MIN_NORMAL, Math.max(reach, row.target().bound()));
+    return Math.max(Double.MIN_NORMAL, Math.max(reach, showsTargets ? row.target().bound() : 0));
   }
 
   private static double x(double value, double scale) {

@@ -30,6 +30,7 @@ public final class Driver {
   private static final String BYPASS = "spark.shuffle.sort.bypassMergeThreshold";
   private static final long SETTLE_MILLIS = 1500;
   private static final long IDLE_MILLIS = 2000;
+  private static final double MIB = 1 << 20;
 
   private final SparkSession spark;
   private final JavaSparkContext context;
@@ -99,12 +100,16 @@ public final class Driver {
     } else {
       figures.put(Metric.JOB, seconds);
       figures.put(Metric.REDUCE, reading.reduceMillis() / 1e3);
+      figures.put(Metric.TASK_CPU, reading.taskCpuNanos() / 1e9);
     }
     Collection<ExecutorState> states = Executors.onEach(context, ExecutorState::local).values();
-    figures.put(Metric.BUFFERS, greatest(states, state -> state.bufferBytes() / 1048576.0));
+    double bufferBytes = greatest(states, ExecutorState::bufferBytes);
+    figures.put(Metric.BUFFERS, bufferBytes / MIB);
+    figures.put(Metric.MEMORY, (bufferBytes + reading.peakTaskBytes()) / MIB);
     Map<String, Long> now = Executors.sum(states.stream().map(ExecutorState::counters).toList());
     Map<String, Long> growth = Executors.growth(counters, now);
     growth.put(Sample.REMOTE_BYTES, reading.remoteBytes());
+    growth.put(Sample.SPILLED_BYTES, reading.spilledBytes());
     counters = now;
     removeShufflesAfter(shuffleIdBefore);
     return new Sample(answer.toString(), figures, growth);

@@ -5,6 +5,8 @@ enum Metric {
   /** The stages that read a shuffle, each from its submission to its completion. */
   REDUCE("reduce", "s"),
   JOB("job", "s"),
+  /** Spark's {@code executorCpuTime} over all stages, so not that of any transport's threads. */
+  TASK_CPU("tasks' CPU", "s"),
   /** All threads of the serving executors, for each byte that they served. */
   OWNER_CPU("owner CPU", "ns/B"),
   OWNER_PLUGIN_CPU("plugin threads", "ns/B"),
@@ -15,6 +17,8 @@ enum Metric {
   IDLE_PLUGIN_CPU("plugin threads", "% of a core"),
   /** The JVM's direct buffers, on the executor that has most. */
   BUFFERS("buffers", "MiB"),
+  /** {@link #BUFFERS}, and the most execution memory that a task held. */
+  MEMORY("memory", "MiB"),
   THROUGHPUT("throughput", "MB/s");
 
   final String label;

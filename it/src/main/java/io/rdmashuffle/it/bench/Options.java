@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -29,6 +30,9 @@ import picocli.CommandLine.Parameters;
       ""
     })
 final class Options {
+  /** A shared machine cannot resolve a tenth of anything shorter. */
+  private static final double LEAST_SECONDS = 5;
+
   @Parameters(paramLabel = "SUITE", description = "See below. Default: read verbs.")
   List<String> suiteNames = new ArrayList<>();
 
@@ -39,11 +43,22 @@ final class Options {
       description = "Only rows whose measure contains one of these.")
   List<String> only = new ArrayList<>();
 
-  @Option(names = "--pairs", paramLabel = "N", description = "Timed runs of each side (5).")
-  int pairs = 5;
+  @Option(
+      names = "--pairs",
+      paramLabel = "N",
+      description = "Timed rounds (5, or fewer in the suites of long jobs).")
+  @Nullable Integer pairs;
 
-  @Option(names = "--warm-ups", paramLabel = "N", description = "Untimed runs before them (1).")
+  @Option(names = "--warm-ups", paramLabel = "N", description = "Untimed rounds before them (1).")
   int warmUps = 1;
+
+  @Option(
+      names = "--least",
+      paramLabel = "SECONDS",
+      description =
+          "A round repeats its job on all sides until stock Spark has spent this long, or"
+              + " twice as long in a warm-up, and gives the mean (5, less with a smaller --size).")
+  @Nullable Double least;
 
   @Option(names = "--size", paramLabel = "FACTOR", description = "Scales the suites' data (1).")
   double size = 1;
@@ -63,7 +78,9 @@ final class Options {
       paramLabel = "SPEC",
       split = ",",
       description =
-          "What --variant runs: tiny, tiny150, sql200, bulk, sort, pagerank or tpch, with"
+          "What --variant runs: "
+              + Workloads.NAMES
+              + ", with"
               + " parameters as in bulk:mib=200:maps=8 or tpch:queries=3+5.")
   List<String> workloads = new ArrayList<>();
 
@@ -106,6 +123,13 @@ final class Options {
       description = "Another build of the plugin, for the variant baseline.")
   Path baselineJar = Path.of("");
 
+  @Option(
+      names = "--data",
+      paramLabel = "URL",
+      description =
+          "Where tpch-parquet keeps its tables, for all hosts to read. Default: the cache.")
+  String data = Path.of(System.getProperty("bench.cache", ""), "tpch").toUri().toString();
+
   @Option(names = "--depth", paramLabel = "N", description = "READs in flight in suite read (16).")
   int depth = 16;
 
@@ -115,7 +139,9 @@ final class Options {
   @Option(
       names = "--out",
       paramLabel = "DIR",
-      description = "For results.json, chart.svg and the drivers' logs (it/target/bench).")
+      description =
+          "For results.json, chart.svg, chart-plain.svg, which shows no targets, and the"
+              + " drivers' logs (it/target/bench).")
   Path out = Path.of(System.getProperty("bench.project", ""), "it/target/bench");
 
   @Option(
@@ -151,8 +177,9 @@ final class Options {
 
   /** Throws {@link IllegalArgumentException} before anything has been started. */
   void validate() {
-    require(pairs > 0 && warmUps >= 0, "--pairs must be at least 1, and --warm-ups at least 0");
+    require(pairs(1) > 0 && warmUps >= 0, "--pairs must be at least 1, and --warm-ups at least 0");
     require(size > 0 && Double.isFinite(size), "--size must be above zero");
+    require(leastSeconds() >= 0, "--least must be at least 0");
     require(executors >= 2, "--executors must be at least 2, or no block is remote");
     require(cores > 0 && timeoutSeconds > 0, "--cores and --timeout must be at least 1");
     require(depth > 0 && depth <= 128 && depth % 2 == 0, "--depth must be even, from 2 to 128");
@@ -167,6 +194,14 @@ final class Options {
     require(
         !comparisons().isEmpty() || !readSizes().isEmpty(),
         "no row of these suites has any of " + only + " in its measure");
+  }
+
+  int pairs(int standard) {
+    return pairs == null ? standard : pairs;
+  }
+
+  double leastSeconds() {
+    return least == null ? LEAST_SECONDS * Math.min(1, size) : least;
   }
 
   Duration timeout() {
@@ -218,7 +253,10 @@ final class Options {
         }
       }
     }
-    return all.stream().filter(comparison -> isWanted(comparison.measure())).toList();
+    return all.stream()
+        .filter(comparison -> isWanted(comparison.measure()))
+        .map(comparison -> comparison.withPairs(pairs(comparison.pairs())))
+        .toList();
   }
 
   private boolean isWanted(String measure) {

@@ -42,7 +42,7 @@ final class ReadSuite {
     }
     List<Double> ours = new ArrayList<>();
     List<Double> theirs = new ArrayList<>();
-    for (int pair = 1; pair <= options.pairs; pair++) {
+    for (int pair = 1; pair <= options.pairs(Comparison.USUAL_PAIRS); pair++) {
       double rate = Double.parseDouble(reader.ask(request));
       // It moves as much as we just did.
       double other =
@@ -53,7 +53,11 @@ final class ReadSuite {
       Bench.progress(
           "%d/%d     %s: %s MB/s, ib_read_bw %s MB/s"
               .formatted(
-                  pair, options.pairs, size.measure(), Table.number(rate), Table.number(other)));
+                  pair,
+                  options.pairs(Comparison.USUAL_PAIRS),
+                  size.measure(),
+                  Table.number(rate),
+                  Table.number(other)));
     }
     return Row.of(
         NAME,

@@ -18,7 +18,8 @@ record Results(String command, List<Section> sections) {
 
   void write(Path directory) throws IOException {
     Json.MAPPER.writerWithDefaultPrettyPrinter().writeValue(directory.resolve(FILE).toFile(), this);
-    Files.writeString(directory.resolve("chart.svg"), Chart.of(this));
+    Files.writeString(directory.resolve("chart.svg"), Chart.of(this, true));
+    Files.writeString(directory.resolve("chart-plain.svg"), Chart.of(this, false));
   }
 
   boolean anyFailed() {

@@ -5,6 +5,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One line of the results.
@@ -13,6 +14,7 @@ import java.util.stream.IntStream;
  * @param result the ratio of the first two sides' medians, or the figure of a lone side
  * @param low the least such result from a single pair; {@code high} is the greatest
  * @param counters those of our side's last run
+ * @param cpu for a whole job, the same runs by the tasks' CPU
  */
 record Row(
     String suite,
@@ -25,7 +27,8 @@ record Row(
     Target target,
     Verdict verdict,
     String note,
-    Map<String, Long> counters) {
+    Map<String, Long> counters,
+    @Nullable Row cpu) {
 
   enum Verdict {
     MET,
@@ -71,16 +74,22 @@ record Row(
         target,
         target.judge(result),
         "",
-        Map.of());
+        Map.of(),
+        null);
   }
 
   static Row failed(String suite, String measure, Target target, String reason) {
     return new Row(
-        suite, measure, "", List.of(), 0, 0, 0, target, Verdict.FAILED, reason, Map.of());
+        suite, measure, "", List.of(), 0, 0, 0, target, Verdict.FAILED, reason, Map.of(), null);
   }
 
-  Row with(Map<String, Long> newCounters) {
+  Row with(String newNote, Map<String, Long> newCounters) {
     return new Row(
-        suite, measure, unit, sides, result, low, high, target, verdict, note, newCounters);
+        suite, measure, unit, sides, result, low, high, target, verdict, newNote, newCounters, cpu);
+  }
+
+  Row withCpu(Row newCpu) {
+    return new Row(
+        suite, measure, unit, sides, result, low, high, target, verdict, note, counters, newCpu);
   }
 }

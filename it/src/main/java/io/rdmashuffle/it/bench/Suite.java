@@ -16,6 +16,10 @@ enum Suite {
   VERBS_STAGED(true, "the same with every block staged, from a warm and a cold page cache"),
   OWNER_CPU(true, "CPU in the owner's JVM for each byte served direct, against Netty's"),
   VERBS_IDLE(true, "CPU of an idle executor that is connected by verbs"),
+  VERBS_JOB(true, "one small whole job on verbs, on tcp and on stock Spark, all on one machine"),
+  HEADLINE(false, "whole jobs on tcp: sql200, terasort, join, wide, tpch-parquet, bulk"),
+  NO_LOSS(false, "whole jobs that must not lose: pagerank, sql5000, zstd, the fallback"),
+  SPILL(false, "time and memory for ten times the rows of jobs that already spill"),
   TCP(false, "reduce stages of tiny, sql200 and bulk on tcp, against Netty"),
   HOST_LOCAL(false, "the same three with host-local reads on both sides"),
   TCP_STAGED(false, "reduce stage of bulk on tcp with every block staged"),
@@ -26,12 +30,12 @@ enum Suite {
   IDLE(false, "CPU of an idle executor that is connected by tcp");
 
   private static final int DEFAULT_BYPASS_THRESHOLD = 200;
-  private static final double NO_LOSS = 0.97;
+  private static final double DRAW = 0.97;
 
   /**
    * Leaves room for the JDK's own temporary direct buffers, which are counted with the plugin's.
    */
-  private static final double SAME = 1.05;
+  static final double SAME = 1.05;
 
   private static final List<String> EVERY_WORKLOAD =
       List.of("tiny", "sql200", "bulk", "sort", "pagerank", "tpch:scale=0.05:queries=3+5+18");
@@ -52,7 +56,9 @@ enum Suite {
 
   /** The rows that Spark measures. {@code size} is a factor on every workload's data. */
   List<Comparison> comparisons(double size) {
-    Rows rows = new Rows(toString(), size == 1 ? "" : ":size=" + size);
+    String sizing = size == 1 ? "" : ":size=" + size;
+    Rows rows = new Rows(toString(), sizing);
+    WholeJobs jobs = new WholeJobs(toString(), sizing);
     return switch (this) {
       case READ -> List.of();
       case VERBS -> List.of(rows.reduceOnly(Variant.VERBS, Action.RUN, "tiny150", 1.5));
@@ -60,6 +66,10 @@ enum Suite {
           List.of(
               rows.reduceOnly(Variant.VERBS_STAGED, Action.RUN, "tiny150", 1.5),
               rows.reduceOnly(Variant.VERBS_STAGED, Action.RUN_COLD, "tiny150", 1.5));
+      case VERBS_JOB -> jobs.besideTcp();
+      case HEADLINE -> jobs.headline();
+      case NO_LOSS -> jobs.noLoss();
+      case SPILL -> jobs.spill();
       case OWNER_CPU -> rows.ownerCpu();
       // Under emulation an idle executor of stock Spark is already above the bound.
       case VERBS_IDLE -> rows.idle(Variant.VERBS, Target.NONE);
@@ -78,13 +88,11 @@ enum Suite {
       case JOB ->
           EVERY_WORKLOAD.stream()
               .map(
-                  w ->
-                      rows.againstTuned(
-                          Metric.JOB, Variant.TCP, w, w.equals("tiny") ? 1.3 : NO_LOSS))
+                  w -> rows.againstTuned(Metric.JOB, Variant.TCP, w, w.equals("tiny") ? 1.3 : DRAW))
               .toList();
       case FALLBACK ->
           EVERY_WORKLOAD.stream()
-              .map(w -> rows.againstTuned(Metric.JOB, Variant.FALLBACK, w, NO_LOSS))
+              .map(w -> rows.againstTuned(Metric.JOB, Variant.FALLBACK, w, DRAW))
               .toList();
       case SCALE ->
           Stream.concat(
@@ -170,7 +178,8 @@ enum Suite {
       Trial apart = Trial.run(Variant.TCP_SMALL, small + sizing).with(Action.RUN_ONCE);
       String measure = "10x " + what;
       return Stream.of(
-          new Comparison(suite, measure + ", job", Metric.JOB, ours, List.of(tenth), atMost(11)),
+          new Comparison(suite, measure + ", job", Metric.JOB, ours, List.of(tenth), atMost(11))
+              .withCpuTarget(atMost(11)),
           new Comparison(
               suite, measure + ", buffers", Metric.BUFFERS, ours, List.of(apart), atMost(SAME)));
     }

@@ -4,6 +4,7 @@ import java.math.BigDecimal;
 import java.math.MathContext;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -11,6 +12,8 @@ import java.util.stream.IntStream;
 final class Table {
   private static final List<String> HEADER =
       List.of("Suite", "Measure", "Unit", "Ours", "Against", "Result", "Target", "Verdict");
+  private static final List<String> CPU_HEADER =
+      List.of("Tasks' CPU, ours", "Against", "Result", "Target", "Verdict");
   private static final MathContext DIGITS = new MathContext(3);
 
   private Table() {}
@@ -19,9 +22,7 @@ final class Table {
     StringBuilder text = new StringBuilder();
     for (Results.Section section : results.sections()) {
       text.append("\n%s\n%s\n\n".formatted(section.machine(), section.setUp()));
-      List<List<String>> lines = new ArrayList<>(List.of(HEADER));
-      section.rows().forEach(row -> lines.addAll(lines(row)));
-      text.append(layOut(lines));
+      text.append(layOut(lines(section.rows())));
       section.rows().stream()
           .filter(row -> !row.note().isEmpty())
           .forEach(
@@ -49,27 +50,37 @@ final class Table {
         : Double.toString(value);
   }
 
-  private static List<List<String>> lines(Row row) {
-    List<Series> sides = row.sides();
-    List<List<String>> lines = new ArrayList<>();
-    lines.add(
-        List.of(
-            row.suite(),
-            row.measure(),
-            row.unit(),
-            sides.isEmpty() ? "" : spread(sides.get(0)),
-            sides.size() < 2 ? "" : labelled(sides.get(1)),
-            sides.isEmpty() ? "" : spread(row.result(), row.low(), row.high()),
-            row.target().toString(),
-            switch (row.verdict()) {
-              case MET -> "met";
-              case NO_TARGET -> "-";
-              default -> row.verdict().name();
-            }));
-    sides.stream()
-        .skip(2)
-        .forEach(s -> lines.add(List.of("", "", "", "", labelled(s), "", "", "")));
+  private static List<List<String>> lines(List<Row> rows) {
+    List<String> header = new ArrayList<>(HEADER);
+    if (rows.stream().anyMatch(row -> row.cpu() != null)) {
+      header.addAll(CPU_HEADER);
+    }
+    List<List<String>> lines = new ArrayList<>(List.of(header));
+    for (Row row : rows) {
+      List<String> line = new ArrayList<>(List.of(row.suite(), row.measure(), row.unit()));
+      line.addAll(cells(row, Table::labelled));
+      Row cpu = row.cpu();
+      if (cpu != null) {
+        line.addAll(cells(cpu, row.sides().size() > 2 ? Table::labelled : Table::spread));
+      }
+      lines.add(line);
+      row.sides().stream().skip(2).forEach(s -> lines.add(List.of("", "", "", "", labelled(s))));
+    }
     return lines;
+  }
+
+  private static List<String> cells(Row row, Function<Series, String> against) {
+    List<Series> sides = row.sides();
+    return List.of(
+        sides.isEmpty() ? "" : spread(sides.get(0)),
+        sides.size() < 2 ? "" : against.apply(sides.get(1)),
+        sides.isEmpty() ? "" : spread(row.result(), row.low(), row.high()),
+        row.target().toString(),
+        switch (row.verdict()) {
+          case MET -> "met";
+          case NO_TARGET -> "-";
+          default -> row.verdict().name();
+        });
   }
 
   private static String labelled(Series series) {
@@ -84,10 +95,14 @@ final class Table {
     return "%s (%s-%s)".formatted(number(middle), number(low), number(high));
   }
 
+  private static String cell(List<String> line, int column) {
+    return column < line.size() ? line.get(column) : "";
+  }
+
   private static String layOut(List<List<String>> lines) {
     int[] widths =
-        IntStream.range(0, HEADER.size())
-            .map(i -> lines.stream().mapToInt(line -> line.get(i).length()).max().orElseThrow())
+        IntStream.range(0, lines.get(0).size())
+            .map(i -> lines.stream().mapToInt(line -> cell(line, i).length()).max().orElseThrow())
             .toArray();
     List<List<String>> ruled = new ArrayList<>(lines);
     ruled.add(1, IntStream.of(widths).mapToObj("-"::repeat).toList());
@@ -95,7 +110,7 @@ final class Table {
         .map(
             line ->
                 IntStream.range(0, widths.length)
-                    .mapToObj(i -> line.get(i) + " ".repeat(widths[i] - line.get(i).length()))
+                    .mapToObj(i -> cell(line, i) + " ".repeat(widths[i] - cell(line, i).length()))
                     .collect(Collectors.joining(" | ", "| ", " |\n")))
         .collect(Collectors.joining());
   }

@@ -12,6 +12,7 @@ enum Variant {
   /** A second stock application, so that neither gets more runs to warm up in than ours does. */
   STOCK_DEFAULTS(""),
   STOCK_LOCAL(""),
+  STOCK_ZSTD(""),
   TCP("tcp"),
   /** As {@link #TCP}, in an application that never sees a large shuffle. */
   TCP_SMALL("tcp"),
@@ -20,11 +21,19 @@ enum Variant {
   TCP_STAGED("tcp"),
   TCP_CHECKED("tcp"),
   TCP_LOCAL("tcp"),
+  TCP_ZSTD("tcp"),
+  /** As {@link #TCP}, with so little execution memory that a short job spills. */
+  TCP_TIGHT("tcp"),
+  /** As {@link #TCP_TIGHT}, in an application that never sees a large shuffle. */
+  TCP_TIGHT_SMALL("tcp"),
   FALLBACK("verbs"),
   VERBS("verbs"),
   VERBS_STAGED("verbs");
 
   private static final String PREFIX = "spark.shuffle.rdma.";
+
+  /** About 29 MiB of a heap of 1 GiB. */
+  private static final String TIGHT_FRACTION = "0.04";
 
   private final String transport;
 
@@ -44,14 +53,31 @@ enum Variant {
     return this == STOCK_LOCAL || this == TCP_LOCAL;
   }
 
+  private boolean usesZstd() {
+    return this == STOCK_ZSTD || this == TCP_ZSTD;
+  }
+
+  private boolean isTight() {
+    return this == TCP_TIGHT || this == TCP_TIGHT_SMALL;
+  }
+
   /** Stock Spark under the same conditions. */
   Variant stock() {
+    if (usesZstd()) {
+      return STOCK_ZSTD;
+    }
     return readsHostLocal() ? STOCK_LOCAL : STOCK;
   }
 
   Map<String, String> settings(boolean mayHaveDevice) {
     Map<String, String> settings = new TreeMap<>();
     settings.put("spark.shuffle.readHostLocalDisk", Boolean.toString(readsHostLocal()));
+    if (usesZstd()) {
+      settings.put("spark.io.compression.codec", "zstd");
+    }
+    if (isTight()) {
+      settings.put("spark.memory.fraction", TIGHT_FRACTION);
+    }
     if (isStock()) {
       settings.put("spark.shuffle.manager", "sort");
       return settings;
@@ -78,10 +104,11 @@ enum Variant {
     long fallback = sample.counter("bytes.fallback");
     boolean expected =
         switch (this) {
-          case STOCK, STOCK_DEFAULTS -> sample.counter(Sample.REMOTE_BYTES) > 0;
+          case STOCK, STOCK_DEFAULTS, STOCK_ZSTD -> sample.counter(Sample.REMOTE_BYTES) > 0;
           case STOCK_LOCAL -> true;
           case TCP_LOCAL -> fallback == 0 && sample.counters().containsKey("bytes.local");
-          case TCP, TCP_SMALL, BASELINE -> direct + staged > 0 && fallback == 0;
+          case TCP, TCP_SMALL, TCP_ZSTD, TCP_TIGHT, TCP_TIGHT_SMALL, BASELINE ->
+              direct + staged > 0 && fallback == 0;
           case TCP_CHECKED -> sample.counter("blocks.checked") > 0 && fallback == 0;
           case VERBS -> direct > 0 && staged + fallback == 0;
           case TCP_STAGED, VERBS_STAGED -> staged > 0 && direct + fallback == 0;
@@ -92,6 +119,16 @@ enum Variant {
         : Optional.of(
             "%s moved its bytes by the wrong path: %d remote, %d direct, %d staged, %d fallback"
                 .formatted(this, sample.counter(Sample.REMOTE_BYTES), direct, staged, fallback));
+  }
+
+  /** What a reader should know about a run that counts, or nothing. */
+  String remark(Sample sample) {
+    if (isTight() && sample.counter(Sample.SPILLED_BYTES) == 0) {
+      return "nothing spilled; raise --size";
+    }
+    long bySpark = sample.counter("outputs.sparkWriter");
+    long all = bySpark + sample.counter("outputs.ownWriter");
+    return bySpark == 0 ? "" : "Spark's writer wrote %d of %d outputs".formatted(bySpark, all);
   }
 
   @Override

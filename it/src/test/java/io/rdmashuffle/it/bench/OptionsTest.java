@@ -19,6 +19,7 @@ class OptionsTest {
     "--variant tcp --workload tiny:maps=0, above zero",
     "tcp --only huge, no row",
     "--pairs 0, at least 1",
+    "--least -1, at least 0",
     "--executors 1, no block is remote",
     "--depth 3, even"
   })

@@ -43,7 +43,7 @@ class ResultsTest {
   void tableJsonAndChartShowEveryRow(@TempDir Path out) throws Exception {
     List<Row> rows =
         List.of(
-            row(Metric.JOB, Target.atLeast(3)),
+            row(Metric.JOB, Target.atLeast(3)).withCpu(row(Metric.TASK_CPU, Target.atLeast(1.5))),
             row(Metric.OWNER_CPU, Target.atMost(1)),
             Row.failed("s", "broken", Target.NONE, "disk full"));
     Results results = new Results("it/bench", List.of(new Results.Section("A & B", "<x>", rows)));
@@ -54,13 +54,21 @@ class ResultsTest {
     assertThat(results.anyFailed()).isTrue();
     assertThat(Table.of(results))
         .contains(
-            "2.5 (1.0-4.0) | 5.0 (4.0-6.0) high | 2.0 (1.0-4.0)", "MISSED", "broken: disk full");
+            "2.5 (1.0-4.0) | 5.0 (4.0-6.0) high | 2.0 (1.0-4.0)",
+            "MISSED",
+            "Tasks' CPU",
+            ">= 1.5",
+            "broken: disk full");
     Document chart =
         DocumentBuilderFactory.newInstance()
             .newDocumentBuilder()
             .parse(out.resolve("chart.svg").toFile());
     assertThat(chart.getDocumentElement().getTextContent())
-        .contains("A & B", "2.0 (>= 3)", "0.5 (<= 1)", "failed");
+        .contains("A & B", "2.0 (>= 3)", "2.0 (>= 1.5)", "0.5 (<= 1)", "failed");
+    assertThat(out.resolve("chart-plain.svg"))
+        .content()
+        .contains("tasks' CPU")
+        .doesNotContain("&gt;=", "&lt;=", "target", "#e69f00");
   }
 
   @Test

@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Test;
 
 class TurnsTest {
   private final List<Trial> taken = new ArrayList<>();
+  private double leastSeconds;
 
   @Test
   void rowsShareRunsAndSidesSwapPlaces() {
@@ -73,21 +74,66 @@ class TurnsTest {
     assertThat(taken).filteredOn(trial -> trial.variant().isStock()).hasSize(5);
   }
 
+  @Test
+  void shortJobIsRepeatedOnAllSidesUntilStockHasSpentLongEnough() {
+    leastSeconds = 5;
+
+    Row row =
+        measure(t -> sample("a", t.variant().isStock() ? 2 : 1), "join", Suite.HEADLINE).get(0);
+
+    // Five passes to warm up, and three in each of three rounds.
+    assertThat(taken).filteredOn(trial -> trial.variant().isStock()).hasSize(14);
+    assertThat(taken).hasSize(28);
+    assertThat(row.sides().get(1).values()).containsExactly(2.0, 2.0, 2.0);
+  }
+
+  @Test
+  void tasksCpuIsJudgedApartFromTheTime() {
+    Row row =
+        measure(t -> sample("a", t.variant().isStock() ? 8 : 5), "sql200", Suite.HEADLINE).get(0);
+
+    assertThat(row.verdict()).isEqualTo(Verdict.MET);
+    assertThat(row.cpu())
+        .extracting(Row::result, Row::verdict)
+        .containsExactly(1.6, Verdict.MISSED);
+  }
+
+  @Test
+  void sidesThatAreAliveTogetherRunTheSameJobs() {
+    List<Comparison> all =
+        Stream.of(Suite.values()).flatMap(suite -> suite.comparisons(1).stream()).toList();
+
+    List<List<Comparison>> groups = Lineups.of(all);
+
+    assertThat(groups.stream().flatMap(List::stream)).containsExactlyInAnyOrderElementsOf(all);
+    for (List<Comparison> group : groups) {
+      assertThat(Lineups.families(group))
+          .extracting(Lineups::variants)
+          .containsOnly(Lineups.variants(group));
+    }
+    assertThat(Lineups.of(Suite.HEADLINE.comparisons(1))).hasSize(1);
+    assertThat(Lineups.of(Suite.VERBS_JOB.comparisons(1))).hasSize(1);
+  }
+
   private List<Row> measure(Turns.Sampler sampler, String only, Suite... suites) {
     Turns.Sampler recording =
         trial -> {
           taken.add(trial);
           return sampler.sample(trial);
         };
-    return new Turns(recording, 1, 3, message -> {})
+    return new Turns(recording, 1, leastSeconds, message -> {})
         .measure(
             Stream.of(suites)
                 .flatMap(suite -> suite.comparisons(1).stream())
                 .filter(comparison -> comparison.measure().contains(only))
+                .map(comparison -> comparison.withPairs(3))
                 .toList());
   }
 
   private static Sample sample(String answer, double seconds) {
-    return new Sample(answer, Map.of(Metric.REDUCE, seconds, Metric.JOB, seconds), Map.of());
+    return new Sample(
+        answer,
+        Map.of(Metric.REDUCE, seconds, Metric.JOB, seconds, Metric.TASK_CPU, seconds),
+        Map.of());
   }
 }
