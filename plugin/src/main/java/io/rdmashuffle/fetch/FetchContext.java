@@ -7,8 +7,13 @@ import io.rdmashuffle.fetch.peer.PeerTable;
 import io.rdmashuffle.util.Counters;
 import io.rdmashuffle.util.SerialExecutor;
 import io.rdmashuffle.util.SerialTimers;
+import java.util.Set;
 
-/** What all fetches of one executor share. */
+/**
+ * What all fetches of one executor share.
+ *
+ * @param starved those that wait for a timer to ask for memory again. Timers end with the endpoint
+ */
 record FetchContext(
     PeerTable peers,
     BlockLocator locator,
@@ -16,7 +21,8 @@ record FetchContext(
     BatchVerifier verifier,
     PeerOptions options,
     SerialTimers timers,
-    Counters counters) {
+    Counters counters,
+    Set<FetchStateMachine> starved) {
   SerialExecutor serial() {
     return timers.serial();
   }

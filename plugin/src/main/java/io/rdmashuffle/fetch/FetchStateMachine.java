@@ -35,7 +35,7 @@ final class FetchStateMachine {
   private final int shuffleId;
   private final Consumer<BlockResult> results;
   private final Runnable onDefect;
-  private boolean willAskAgain;
+
   private boolean closed;
 
   FetchStateMachine(
@@ -150,14 +150,13 @@ final class FetchStateMachine {
       BlockTransfer transfer = new BlockTransfer(context.timers(), shuffleId, plan, () -> !closed);
       after(transfer.run(), (arrival, thrown) -> transferred(plan, arrival, thrown));
     }
-    if (planner.isStarved() && !willAskAgain) {
-      willAskAgain = true;
+    if (planner.isStarved() && context.starved().add(this)) {
       context.timers().after(FetchAccount.ASK_AGAIN_NANOS, () -> execute(this::askAgain));
     }
   }
 
-  private void askAgain() {
-    willAskAgain = false;
+  void askAgain() {
+    context.starved().remove(this);
     startTransfers();
   }
 

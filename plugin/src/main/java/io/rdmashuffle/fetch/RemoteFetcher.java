@@ -14,6 +14,7 @@ import io.rdmashuffle.util.Counters;
 import io.rdmashuffle.util.SerialExecutor;
 import io.rdmashuffle.util.SerialTimers;
 import java.io.IOException;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -44,7 +45,8 @@ public final class RemoteFetcher implements AutoCloseable {
             verifier,
             options.peers(),
             timers,
-            counters);
+            counters,
+            new LinkedHashSet<>());
   }
 
   /**
@@ -71,6 +73,13 @@ public final class RemoteFetcher implements AutoCloseable {
   /** Hands back every block from now on. */
   @Override
   public void close() {
-    context.serial().execute(context.peers()::close);
+    context
+        .serial()
+        .execute(
+            () -> {
+              context.peers().close();
+              context.pool().stopRationing();
+              List.copyOf(context.starved()).forEach(FetchStateMachine::askAgain);
+            });
   }
 }

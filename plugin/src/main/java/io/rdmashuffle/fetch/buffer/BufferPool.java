@@ -46,6 +46,8 @@ public final class BufferPool {
   /** The same for native memory. */
   long overflowBytes;
 
+  boolean rationsOverflow = true;
+
   /** Registers the pool, until the endpoint closes. */
   public BufferPool(
       Endpoint endpoint,
@@ -87,6 +89,11 @@ public final class BufferPool {
 
   public TransitZone directoryZone() {
     return directory;
+  }
+
+  /** For an executor that stops: no fetch waits for memory any more, so each learns of the end. */
+  public void stopRationing() {
+    rationsOverflow = false;
   }
 
   /** Opens the account of one of a task's fetches. */

@@ -85,7 +85,7 @@ public final class FetchAccount {
 
   /** A task that holds some of that memory never waits for more, so tasks cannot deadlock on it. */
   private boolean mayOverflow(long bytes) {
-    if (pool.overflowBytes + bytes <= pool.options.maxOverflowBytes()) {
+    if (!pool.rationsOverflow || pool.overflowBytes + bytes <= pool.options.maxOverflowBytes()) {
       return true;
     }
     return heldTargets == 0
