@@ -4,8 +4,10 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.SplittableRandom;
 import java.util.function.ToLongFunction;
+import org.apache.spark.util.collection.KVArraySortDataFormat;
+import org.apache.spark.util.collection.Sorter;
 import org.jspecify.annotations.Nullable;
-import scala.Tuple2;
+import scala.reflect.ClassTag$;
 
 /**
  * A stable sort of records by key, with about one comparison for each where a guess at the ordering
@@ -13,51 +15,60 @@ import scala.Tuple2;
  * dropped and the comparator sorts alone.
  */
 final class PrefixSort {
-  /** The memory that sorting takes for each record: two prefixes and a reference. */
-  static final int BYTES_PER_RECORD = 20;
+  /**
+   * The memory that sorting takes for each record: at most two prefixes, or one and two references.
+   */
+  static final int BYTES_PER_RECORD = 16;
 
   private static final int MIN_RECORDS = 64;
   private static final int SAMPLED_PAIRS = 48;
   private static final int MAX_BUCKET_BITS = 16;
 
-  private final Tuple2<?, ?>[] records;
-  private final int count;
-  private final Comparator<Tuple2<?, ?>> byKey;
+  private static final Sorter<Object, Object[]> BY_COMPARATOR =
+      new Sorter<>(new KVArraySortDataFormat<>(ClassTag$.MODULE$.apply(Object.class)));
 
-  private PrefixSort(Tuple2<?, ?>[] records, int count, Comparator<Tuple2<?, ?>> byKey) {
-    this.records = records;
+  private final Object[] slots;
+  private final int count;
+  private final Comparator<Object> ordering;
+
+  private PrefixSort(Object[] slots, int count, Comparator<Object> ordering) {
+    this.slots = slots;
     this.count = count;
-    this.byKey = byKey;
+    this.ordering = ordering;
   }
 
-  /** The first {@code count} records in order, in this array or a new one. */
-  static Tuple2<?, ?>[] sorted(Tuple2<?, ?>[] records, int count, Comparator<Object> ordering) {
-    PrefixSort sort =
-        new PrefixSort(records, count, (left, right) -> ordering.compare(left._1(), right._1()));
+  /**
+   * Sorts the first {@code count} records, each a key and then its value, in this array or a new
+   * one.
+   */
+  static Object[] sorted(Object[] slots, int count, Comparator<Object> ordering) {
+    PrefixSort sort = new PrefixSort(slots, count, ordering);
     ToLongFunction<Object> guess = count < MIN_RECORDS ? null : sort.plausibleGuess();
-    Tuple2<?, ?>[] sorted = guess == null ? null : sort.sortedBy(guess);
+    Object[] sorted = guess == null ? null : sort.sortedBy(guess);
     if (sorted != null) {
       return sorted;
     }
-    Arrays.sort(records, 0, count, sort.byKey);
-    return records;
+    BY_COMPARATOR.sort(slots, 0, count, ordering);
+    return slots;
+  }
+
+  private Object keyOf(int record) {
+    return slots[2 * record];
   }
 
   /** The first guess, or its reverse, that the comparator agrees with on a sample. */
   private @Nullable ToLongFunction<Object> plausibleGuess() {
-    for (ToLongFunction<Object> guess :
-        KeyPrefixes.guessesFor(index -> records[index]._1(), count)) {
+    for (ToLongFunction<Object> guess : KeyPrefixes.guessesFor(this::keyOf, count)) {
       SplittableRandom random = new SplittableRandom(count);
       int told = 0;
       int agreement = 0;
       for (int i = 0; i < SAMPLED_PAIRS; i++) {
-        Tuple2<?, ?> left = records[random.nextInt(count)];
-        Tuple2<?, ?> right = records[random.nextInt(count)];
-        int guessed =
-            Long.compareUnsigned(guess.applyAsLong(left._1()), guess.applyAsLong(right._1()));
+        Object left = keyOf(random.nextInt(count));
+        Object right = keyOf(random.nextInt(count));
+        int guessed = Long.compareUnsigned(guess.applyAsLong(left), guess.applyAsLong(right));
         if (guessed != 0) {
           told++;
-          agreement += Integer.signum(guessed) * Integer.signum(byKey.compare(left, right));
+          agreement += Integer.signum(guessed) * Integer.signum(ordering.compare(left, right));
         }
       }
       if (told > 0 && Math.abs(agreement) == told) {
@@ -68,23 +79,25 @@ final class PrefixSort {
   }
 
   /** Null if the comparator objects. */
-  private Tuple2<?, ?> @Nullable [] sortedBy(ToLongFunction<Object> guess) {
+  private Object @Nullable [] sortedBy(ToLongFunction<Object> guess) {
     int indexBits = Integer.SIZE - Integer.numberOfLeadingZeros(count - 1);
     long[] order = sortWords(words(guess, indexBits), Math.min(MAX_BUCKET_BITS, indexBits - 2));
-    Tuple2<?, ?>[] sorted = new Tuple2<?, ?>[count];
+    Object[] sorted = new Object[2 * count];
     long indexMask = (1L << indexBits) - 1;
     for (int i = 0; i < count; i++) {
-      sorted[i] = records[(int) (order[i] & indexMask)];
+      int from = 2 * (int) (order[i] & indexMask);
+      sorted[2 * i] = slots[from];
+      sorted[2 * i + 1] = slots[from + 1];
     }
     for (int start = 0, end = 1; start < count; start = end++) {
       while (end < count && (order[end] ^ order[start]) >>> indexBits == 0) {
         end++;
       }
       if (end - start > 1) {
-        Arrays.sort(sorted, start, end, byKey);
+        BY_COMPARATOR.sort(sorted, start, end, ordering);
       }
       // Equal keys under different prefixes would have lost their order of arrival.
-      if (start > 0 && byKey.compare(sorted[start - 1], sorted[start]) >= 0) {
+      if (start > 0 && ordering.compare(sorted[2 * start - 2], sorted[2 * start]) >= 0) {
         return null;
       }
     }
@@ -97,7 +110,7 @@ final class PrefixSort {
     long least = Long.MAX_VALUE;
     long greatest = Long.MIN_VALUE;
     for (int i = 0; i < count; i++) {
-      words[i] = guess.applyAsLong(records[i]._1()) ^ Long.MIN_VALUE;
+      words[i] = guess.applyAsLong(keyOf(i)) ^ Long.MIN_VALUE;
       least = Math.min(least, words[i]);
       greatest = Math.max(greatest, words[i]);
     }

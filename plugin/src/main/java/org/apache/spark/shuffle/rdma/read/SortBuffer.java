@@ -3,16 +3,20 @@ package org.apache.spark.shuffle.rdma.read;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Iterator;
-import java.util.NoSuchElementException;
+import java.util.SplittableRandom;
 import org.apache.spark.util.SizeEstimator;
-import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
 /** Records that wait to be sorted, and an estimate of their heap from ever rarer samples. */
 final class SortBuffer {
   private static final double GROWTH_BETWEEN_SAMPLES = 1.1;
+  private static final int MAX_SAMPLED_RECORDS = 64;
 
-  private Tuple2<?, ?>[] records = new Tuple2<?, ?>[64];
+  /**
+   * A key and then its value, for each record. Pairs would give the collector half as much again.
+   */
+  private Object[] slots = new Object[128];
+
   private int count;
   private int sampledCount;
   private long sampledBytes;
@@ -20,57 +24,44 @@ final class SortBuffer {
   private double bytesPerRecord;
 
   void add(Object key, Object value) {
-    if (count == records.length) {
-      records = Arrays.copyOf(records, Math.multiplyExact(count, 2));
-      // The array's own growth is no measure of the records to come.
-      sampledBytes += (long) count * Integer.BYTES;
+    if (2 * count == slots.length) {
+      slots = Arrays.copyOf(slots, Math.multiplyExact(count, 4));
     }
-    records[count++] = new Tuple2<>(key, value);
-    if (count == nextSample) {
+    slots[2 * count] = key;
+    slots[2 * count + 1] = value;
+    if (++count == nextSample) {
       sample();
     }
   }
 
+  /** Measures some of the records that have come since the last sample. */
   private void sample() {
-    // Spark samples an array at random places, so its empty end would only add noise.
-    long bytes =
-        SizeEstimator.estimate(Arrays.copyOf(records, count))
-            + (long) (records.length - count) * Integer.BYTES;
-    bytesPerRecord =
-        Math.max((double) bytes / count, (double) (bytes - sampledBytes) / (count - sampledCount));
-    sampledBytes = bytes;
+    int fresh = count - sampledCount;
+    Object[] sample = new Object[2 * Math.min(fresh, MAX_SAMPLED_RECORDS)];
+    SplittableRandom random = new SplittableRandom(count);
+    for (int i = 0, taken = sample.length / 2; i < taken; i++) {
+      // One from each stretch, at a random place, so that no pattern in the input is missed.
+      long stretch = (long) fresh * i / taken;
+      long record = sampledCount + random.nextLong(stretch, (long) fresh * (i + 1) / taken);
+      System.arraycopy(slots, (int) (2 * record), sample, 2 * i, 2);
+    }
+    double freshBytesPerRecord = 2.0 * SizeEstimator.estimate(sample) / sample.length;
+    sampledBytes += (long) (freshBytesPerRecord * fresh);
     sampledCount = count;
+    bytesPerRecord = Math.max(freshBytesPerRecord, (double) sampledBytes / count);
     nextSample = (long) Math.ceil(count * GROWTH_BETWEEN_SAMPLES);
   }
 
-  /** With what sorting them will take. */
+  /** With the empty slots, and with what sorting will take. */
   long estimatedBytes() {
-    return sampledBytes
-        + (long) (bytesPerRecord * (count - sampledCount))
+    long records = sampledBytes + (long) (bytesPerRecord * (count - sampledCount));
+    return records
+        + (slots.length - 2L * count) * Integer.BYTES
         + (long) count * PrefixSort.BYTES_PER_RECORD;
   }
 
-  /** The buffer is of no further use. Each record is let go of as it is read. */
+  /** The buffer is of no further use. */
   Iterator<Tuple2<?, ?>> sorted(Comparator<Object> ordering) {
-    @Nullable Tuple2<?, ?>[] sorted = PrefixSort.sorted(records, count, ordering);
-    int end = count;
-    return new Iterator<>() {
-      private int next;
-
-      @Override
-      public boolean hasNext() {
-        return next < end;
-      }
-
-      @Override
-      public Tuple2<?, ?> next() {
-        Tuple2<?, ?> record = next < end ? sorted[next] : null;
-        if (record == null) {
-          throw new NoSuchElementException();
-        }
-        sorted[next++] = null;
-        return record;
-      }
-    };
+    return new SortedRecords(PrefixSort.sorted(slots, count, ordering), count);
   }
 }

@@ -1,62 +1,91 @@
 package org.apache.spark.shuffle.rdma.write;
 
-import java.io.BufferedOutputStream;
 import java.io.File;
-import java.io.FileOutputStream;
 import java.io.IOException;
-import java.io.OutputStream;
-import java.nio.channels.Channels;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.nio.channels.WritableByteChannel;
+import java.nio.file.StandardOpenOption;
 import java.util.List;
 
 /** Appends frames, and ranges of other files, to one file. */
 final class FileAppender implements AutoCloseable {
-  private static final int BUFFER_BYTES = 32 << 10;
+  private final FileChannel file;
+  private final ByteBuffer buffer;
 
-  private final FileOutputStream file;
-  private final OutputStream buffered;
-
-  FileAppender(File path) throws IOException {
-    this(new FileOutputStream(path));
+  /** It borrows the buffer until it is closed. The file need not exist. */
+  FileAppender(File path, ByteBuffer buffer) throws IOException {
+    // The kernel cannot copy ranges into a file that was opened for appending.
+    this.file =
+        FileChannel.open(path.toPath(), StandardOpenOption.WRITE, StandardOpenOption.CREATE);
+    this.buffer = buffer.clear();
   }
 
-  private FileAppender(FileOutputStream file) {
-    this.file = file;
-    this.buffered = new BufferedOutputStream(file, BUFFER_BYTES);
-  }
-
-  /** After what the file already holds. The kernel cannot copy ranges into such a file. */
-  static FileAppender continuing(File path) throws IOException {
-    return new FileAppender(new FileOutputStream(path, /* append= */ true));
+  /** Goes on after what the file already holds. */
+  void skip(long bytes) throws IOException {
+    file.position(bytes);
   }
 
   /** Returns how many bytes they have. */
   long write(List<byte[]> frames) throws IOException {
     long bytes = 0;
     for (byte[] frame : frames) {
-      buffered.write(frame);
+      for (int done = 0; done < frame.length; ) {
+        int count = Math.min(frame.length - done, room());
+        buffer.put(frame, done, count);
+        done += count;
+      }
       bytes += frame.length;
     }
     return bytes;
   }
 
-  void copy(FileChannel from, long offset, long length, boolean inKernel) throws IOException {
-    buffered.flush();
-    WritableByteChannel to = inKernel ? file.getChannel() : Channels.newChannel(buffered);
+  /** Short ranges go through the buffer in any case, which saves a write for each. */
+  void copy(FileChannel from, long offset, long length, boolean mayUseKernel) throws IOException {
+    boolean inKernel = mayUseKernel && length >= buffer.capacity();
+    if (inKernel) {
+      flush();
+    }
     for (long done = 0; done < length; ) {
-      long count = from.transferTo(offset + done, length - done, to);
-      if (count == 0) {
+      long count =
+          inKernel
+              ? from.transferTo(offset + done, length - done, file)
+              : read(from, offset + done, length - done);
+      if (count <= 0) {
         throw new IOException("A spill file is shorter than what was written to it");
       }
       done += count;
     }
   }
 
+  private int read(FileChannel from, long offset, long most) throws IOException {
+    int wanted = (int) Math.min(most, room());
+    int count = from.read(buffer.limit(buffer.position() + wanted), offset);
+    buffer.limit(buffer.capacity());
+    return count;
+  }
+
+  private int room() throws IOException {
+    if (!buffer.hasRemaining()) {
+      flush();
+    }
+    return buffer.remaining();
+  }
+
+  private void flush() throws IOException {
+    buffer.flip();
+    try {
+      while (buffer.hasRemaining()) {
+        file.write(buffer);
+      }
+    } finally {
+      buffer.clear();
+    }
+  }
+
   @Override
   public void close() throws IOException {
     try (file) {
-      buffered.flush();
+      flush();
     }
   }
 }

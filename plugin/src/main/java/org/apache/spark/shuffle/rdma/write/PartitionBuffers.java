@@ -177,7 +177,7 @@ final class PartitionBuffers implements AutoCloseable {
   void writeTo(File data) throws IOException {
     long start = System.nanoTime();
 
-    try (FileAppender out = new FileAppender(data)) {
+    try (FileAppender out = spills.open(data)) {
       for (int partition = 0; partition < open.length; partition++) {
         seal(partition, true);
         dropBuffer(partition);

@@ -3,6 +3,7 @@ package org.apache.spark.shuffle.rdma.write;
 import io.rdmashuffle.util.Log;
 import java.io.File;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.util.Arrays;
@@ -22,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class SpillFiles implements AutoCloseable {
   private static final Log LOG = Log.of(SpillFiles.class);
   private static final int MAX_FILES = 32;
+  private static final int BUFFER_BYTES = 128 << 10;
 
   /** Gives up a partition's frames. */
   @FunctionalInterface
@@ -54,6 +56,9 @@ final class SpillFiles implements AutoCloseable {
   private final Map<Integer, Ranges> ranges = new HashMap<>();
   private @Nullable FileChannel reading;
 
+  /** On the heap, from where the JDK copies it through a native buffer that the thread keeps. */
+  private final ByteBuffer buffer = ByteBuffer.allocate(BUFFER_BYTES);
+
   SpillFiles(int partitions, Supplier<File> newFile, boolean copiesInKernel) {
     this.partitions = partitions;
     this.partitionsPerFile = (partitions + MAX_FILES - 1) / MAX_FILES;
@@ -85,7 +90,8 @@ final class SpillFiles implements AutoCloseable {
     }
     File file = Objects.requireNonNullElseGet(files[index], newFile);
     files[index] = file;
-    try (FileAppender out = FileAppender.continuing(file)) {
+    try (FileAppender out = open(file)) {
+      out.skip(fileBytes[index]);
       for (Map.Entry<Integer, List<byte[]>> partition : taken.entrySet()) {
         long length = out.write(partition.getValue());
         ranges
@@ -94,6 +100,11 @@ final class SpillFiles implements AutoCloseable {
         fileBytes[index] += length;
       }
     }
+  }
+
+  /** One at a time, since all share a buffer. */
+  FileAppender open(File file) throws IOException {
+    return new FileAppender(file, buffer);
   }
 
   /** Call for every partition, in order. */

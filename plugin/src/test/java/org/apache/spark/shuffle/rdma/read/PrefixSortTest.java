@@ -3,6 +3,7 @@ package org.apache.spark.shuffle.rdma.read;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -10,6 +11,7 @@ import java.util.Random;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.FieldSource;
 import scala.Tuple2;
@@ -118,7 +120,7 @@ class PrefixSortTest {
   void givesTheOrderOfAStableSortAndAWrongGuessCostsLittle(Case sort) {
     for (int count : new int[] {0, 1, 63, 64, 65, 1024, COUNT}) {
       Random random = new Random(count);
-      Tuple2<?, ?>[] records = new Tuple2<?, ?>[count + 3];
+      Tuple2<?, ?>[] records = new Tuple2<?, ?>[count];
       IntStream.range(0, count).forEach(i -> records[i] = new Tuple2<>(sort.key.apply(random), i));
       long[] comparisons = {0};
       Comparator<Object> counting =
@@ -131,9 +133,13 @@ class PrefixSortTest {
       long plain = comparisons[0];
       comparisons[0] = 0;
 
-      Tuple2<?, ?>[] sorted = Arrays.copyOf(PrefixSort.sorted(records, count, counting), count);
+      SortBuffer buffer = new SortBuffer();
+      IntStream.range(0, count).forEach(i -> buffer.add(records[i]._1(), records[i]._2()));
+      List<Object> order = new ArrayList<>();
+      buffer.sorted(counting).forEachRemaining(record -> order.add(record._2()));
 
-      assertThat(Arrays.mismatch(sorted, expected))
+      assertThat(
+              Arrays.mismatch(order.toArray(), Arrays.stream(expected).map(Tuple2::_2).toArray()))
           .as("the first wrong place of " + count)
           .isEqualTo(-1);
       if (count == COUNT) {
@@ -141,6 +147,18 @@ class PrefixSortTest {
             .isLessThan(sort.guessed ? count * 11L / 10 : plain + count * 11L / 10);
       }
     }
+  }
+
+  @Test
+  void theEstimateFollowsRecordsThatGrow() {
+    SortBuffer buffer = new SortBuffer();
+    long payload = 0;
+    for (int i = 0; i < COUNT; i++) {
+      int length = i % 2 == 0 ? 1000 : 1000 + i / 2;
+      buffer.add((long) i, new byte[length]);
+      payload += length;
+    }
+    assertThat(buffer.estimatedBytes()).isBetween(payload * 9 / 10, payload * 12 / 10);
   }
 
   private static byte[] bytes(Random random, int length) {
