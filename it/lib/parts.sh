@@ -10,6 +10,7 @@
 TEST_PARTS=(
   'simulation     host      SimulationTest'
   'sizes          host      HugeBlockTest ShapesTest StreamingTest'
+  'parity         host      ParityTest'
   'host           host'
   'guest-jobs     guest     ContainerTest FallbackTest MixedTransportsTest SparkVersionTest'
   'workloads      guest     WorkloadsOnVerbsTest'
