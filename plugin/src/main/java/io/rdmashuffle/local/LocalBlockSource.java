@@ -130,7 +130,7 @@ final class LocalBlockSource implements BlockSource {
 
   private List<Extent> fill(ByteBuffer buffer, OutputFiles files, List<BlockRef> blocks)
       throws IOException {
-    List<Extent> extents = new ArrayList<>();
+    List<Extent> extents = new ArrayList<>(0);
     for (int end = 0; extents.size() == end && end < blocks.size(); ) {
       int start = end;
       while (end < blocks.size() && blocks.get(end).mapId() == blocks.get(start).mapId()) {

@@ -12,6 +12,7 @@ import java.util.function.Predicate;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What an executor's readers share. Thread-safe.
@@ -34,11 +35,11 @@ public record ReadServices(
   @FunctionalInterface
   public interface Remote {
     /**
-     * Called for each reader, also one with no remote blocks.
+     * Called for each reader, also one with no remote blocks, which gets null.
      *
      * @throws UnavailableException if no transport runs here
      */
-    BlockSource start(TaskContext task, int shuffleId, Map<PeerId, List<BlockRef>> blocks)
+    @Nullable BlockSource start(TaskContext task, int shuffleId, Map<PeerId, List<BlockRef>> blocks)
         throws UnavailableException;
   }
 }

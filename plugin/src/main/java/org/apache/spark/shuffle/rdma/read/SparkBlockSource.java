@@ -43,8 +43,8 @@ final class SparkBlockSource implements BlockSource {
   private final TaskContext task;
   private final ShuffleReadMetricsReporter metrics;
   private final List<Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>>> unstarted =
-      new ArrayList<>();
-  private final Map<Name, Request> requests = new HashMap<>();
+      new ArrayList<>(0);
+  private final Map<Name, Request> requests = new HashMap<>(2);
   private final Set<BlockRef> fetchedAgain = new HashSet<>();
 
   /** Spark's streams do not tell their lengths, but its metrics do, in this order. */

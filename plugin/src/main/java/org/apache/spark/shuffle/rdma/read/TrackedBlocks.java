@@ -35,11 +35,11 @@ final class TrackedBlocks {
   /** Whether such a batch also decodes as one stream. */
   final boolean mayMoveInBatches;
 
-  final Map<PeerId, List<BlockRef>> local = new LinkedHashMap<>();
-  final Map<PeerId, List<BlockRef>> remote = new LinkedHashMap<>();
-  final Map<PeerId, List<BlockRef>> inFallbackStorage = new LinkedHashMap<>();
+  final Map<PeerId, List<BlockRef>> local = new LinkedHashMap<>(2);
+  final Map<PeerId, List<BlockRef>> remote = new LinkedHashMap<>(2);
+  final Map<PeerId, List<BlockRef>> inFallbackStorage = new LinkedHashMap<>(2);
 
-  private final Map<PeerId, BlockManagerId> addresses = new HashMap<>();
+  private final Map<PeerId, BlockManagerId> addresses = new HashMap<>(2);
 
   TrackedBlocks(
       ReadServices services,
@@ -76,7 +76,7 @@ final class TrackedBlocks {
       addresses.put(peer, address);
       Map<PeerId, List<BlockRef>> place = services.isOnThisHost().test(peer) ? local : remote;
       (peer.executorId().equals(FALLBACK_STORAGE) ? inFallbackStorage : place)
-          .computeIfAbsent(peer, unused -> new ArrayList<>())
+          .computeIfAbsent(peer, unused -> new ArrayList<>(0))
           .addAll(blocksIn(owner._2()));
     }
   }

@@ -104,14 +104,16 @@ public final class ExecutorRuntime implements AutoCloseable {
             env.blockManager(), resolver, spark, format, counters, Settings.WRITER.in(conf));
   }
 
-  private BlockSource startFetch(
+  private @Nullable BlockSource startFetch(
       TaskContext task, int shuffleId, Map<PeerId, List<BlockRef>> blocks)
       throws UnavailableException {
     if (transport == null) {
       throw whyNoTransport;
     }
     transport.server.noteRead(shuffleId, task.stageId());
-    return transport.fetcher.start(task.taskAttemptId(), shuffleId, blocks);
+    return blocks.isEmpty()
+        ? null
+        : transport.fetcher.start(task.taskAttemptId(), shuffleId, blocks);
   }
 
   public ReadServices readServices() {
