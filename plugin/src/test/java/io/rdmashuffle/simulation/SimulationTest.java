@@ -43,7 +43,7 @@ class SimulationTest {
   void aThousandSeeds() throws IOException {
     Long only = Long.getLong(SEED);
     if (only == null) {
-      runAll(1_000);
+      runAll(0, 1_000);
     } else {
       run(only, new HashMap<>());
       assertThat(World.filesHeldIn(corpus.directory())).as("files left open").isZero();
@@ -54,7 +54,9 @@ class SimulationTest {
   @Tag(Tags.FULL)
   @Timeout(value = 2, unit = TimeUnit.HOURS)
   void manySeeds() throws IOException {
-    runAll(Integer.getInteger("rdmashuffle.test.seeds", 100_000));
+    runAll(
+        Integer.getInteger("rdmashuffle.test.firstSeed", 0),
+        Integer.getInteger("rdmashuffle.test.seeds", 100_000));
   }
 
   @Test
@@ -67,9 +69,9 @@ class SimulationTest {
     }
   }
 
-  private static void runAll(int seeds) throws IOException {
+  private static void runAll(int first, int seeds) throws IOException {
     Map<String, Long> tally = new TreeMap<>();
-    for (long seed = 0; seed < seeds; seed++) {
+    for (long seed = first; seed < first + seeds; seed++) {
       run(seed, tally);
       if (seed % 100 == 99) {
         assertThat(World.filesHeldIn(corpus.directory()))
@@ -77,7 +79,7 @@ class SimulationTest {
             .isZero();
       }
       if (seed % 10_000 == 9_999) {
-        System.out.println(seed + 1 + " seeds have passed");
+        System.out.println("Seeds " + first + " to " + seed + " have passed");
       }
     }
     System.out.println(seeds + " seeds: " + tally);
