@@ -38,6 +38,7 @@ class ParityTest {
 
   // The allowances over stock Spark, which docs/tuning.md states.
   private static final long EXTRA_HEAP_BYTES = 16 * MIB;
+  private static final long EXTRA_HEAP_BYTES_PER_UNFINISHED_READER = 5 * KIB;
   private static final long EXTRA_EXECUTION_MEMORY_PERCENT = 10;
   private static final long EXTRA_DESCRIPTORS = 160;
   private static final long EXTRA_DISK_BYTES = 64 * KIB;
@@ -47,10 +48,11 @@ class ParityTest {
       List.of(
           new Shuffle(SQL, 16, 50, 1000, 100),
           new Shuffle(KRYO, 2, 16, 16 * 768, 8 * KIB),
+          new Shuffle(SQL, 16, 16, 3, 6 * MIB),
           new Heads(KRYO, 500, false),
           new Heads(KRYO, 500, true));
 
-  /** A job that follows its like has ten times as much of something, and the same allowance. */
+  /** A job that follows its like has ten times as much of something. */
   private static final List<Job> ALL =
       List.of(
           new Shuffle(SQL, 16, 20, 10_000, 100),
@@ -127,7 +129,7 @@ class ParityTest {
         softly
             .assertThat(mine.heap())
             .as("live heap in %s", where)
-            .isLessThanOrEqualTo(theirs.heap() + EXTRA_HEAP_BYTES);
+            .isLessThanOrEqualTo(theirs.heap() + extraHeapFor(job));
         softly
             .assertThat(mine.executionMemory())
             .as("execution memory in %s", where)
@@ -146,6 +148,11 @@ class ParityTest {
                     + EXTRA_DISK_BYTES);
       }
     }
+  }
+
+  private static long extraHeapFor(Job job) {
+    int readers = job instanceof Heads heads ? heads.readers() : 0;
+    return Math.max(EXTRA_HEAP_BYTES, readers * EXTRA_HEAP_BYTES_PER_UNFINISHED_READER);
   }
 
   private static long allowedExecutionMemory(long stock) {

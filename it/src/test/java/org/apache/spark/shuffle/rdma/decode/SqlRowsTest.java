@@ -43,6 +43,16 @@ class SqlRowsTest {
   }
 
   @Test
+  void wideRowsComeWholeAmongNarrowOnes() {
+    List<byte[]> rows = List.of(new byte[8], new byte[2 << 20], new byte[16], new byte[1 << 20]);
+    rows.forEach(random::nextBytes);
+    SqlRows reader =
+        SqlRows.replacing(serializer)
+            .from(new StreamChunks().from(trickle(written(rows))), cause -> cause);
+    assertThat(readAll(reader)).containsExactlyElementsOf(rows);
+  }
+
+  @Test
   void reportsAStreamThatEndsInsideARow() {
     byte[] whole = written(List.of(new byte[16]));
     for (int length = 1; length < whole.length; length++) {

@@ -9,6 +9,7 @@ import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.function.Function;
 import org.apache.spark.serializer.Serializer;
+import org.apache.spark.serializer.SerializerInstance;
 import org.apache.spark.shuffle.rdma.compat.Rethrow;
 import org.apache.spark.shuffle.rdma.compat.UnsafeRows;
 import org.apache.spark.unsafe.Platform;
@@ -25,9 +26,10 @@ import scala.collection.Iterator;
 public final class SqlRows extends AbstractIterator<Object> {
   private static final VarHandle LENGTHS =
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
-  private static final int MAX_KEPT_COPY_BYTES = 64 << 10;
+  private static final int MAX_KEPT_COPY_BYTES = 512 << 10;
   private static final byte[] NO_BYTES = {};
 
+  private final SerializerInstance sparks;
   private final Tuple2<?, ?> pair;
   private final Object row;
   private DecodedChunks chunks = new StreamChunks();
@@ -37,7 +39,8 @@ public final class SqlRows extends AbstractIterator<Object> {
   private int position;
   private int limit;
 
-  private SqlRows(Tuple2<?, ?> pair) {
+  private SqlRows(SerializerInstance sparks, Tuple2<?, ?> pair) {
+    this.sparks = sparks;
     this.pair = pair;
     this.row = pair._2();
   }
@@ -59,11 +62,8 @@ public final class SqlRows extends AbstractIterator<Object> {
       sample.putInt(each.length).put(each);
     }
     try {
-      Iterator<Tuple2<Object, Object>> read =
-          serializer
-              .newInstance()
-              .deserializeStream(new ByteArrayInputStream(sample.array()))
-              .asKeyValueIterator();
+      SerializerInstance sparks = serializer.newInstance();
+      Iterator<Tuple2<Object, Object>> read = rowsIn(sample.array(), sparks);
       Tuple2<Object, Object> pair = null;
       for (byte[] each : rows) {
         pair = read.next();
@@ -73,10 +73,14 @@ public final class SqlRows extends AbstractIterator<Object> {
           return null;
         }
       }
-      return pair == null || read.hasNext() ? null : new SqlRows(pair);
+      return pair == null || read.hasNext() ? null : new SqlRows(sparks, pair);
     } catch (Exception | LinkageError anotherFormat) {
       return null;
     }
+  }
+
+  private static Iterator<Tuple2<Object, Object>> rowsIn(byte[] bytes, SerializerInstance sparks) {
+    return sparks.deserializeStream(new ByteArrayInputStream(bytes)).asKeyValueIterator();
   }
 
   /** Turns to other chunks. {@code errors} makes what is thrown in place of an error in them. */
@@ -85,7 +89,7 @@ public final class SqlRows extends AbstractIterator<Object> {
     onError = errors;
     position = 0;
     limit = 0;
-    copy = copy.length > MAX_KEPT_COPY_BYTES ? NO_BYTES : copy;
+
     return this;
   }
 
@@ -102,34 +106,35 @@ public final class SqlRows extends AbstractIterator<Object> {
     if (length >= 0 && length < limit - start) {
       UnsafeRows.pointTo(row, chunk, start, length);
       position = start + length;
-    } else {
-      copyRow();
+      return pair;
     }
-    return pair;
+    return copyRow();
   }
 
-  private void copyRow() {
+  private Tuple2<?, ?> copyRow() {
     int length = 0;
     for (int i = 0; i < Integer.BYTES; i++) {
       require(hasNext(), "The block ends inside a row's length");
       length = length << 8 | Byte.toUnsignedInt(chunk[position++]);
     }
     require(length >= 0, "The block holds a row of negative length");
-    if (length > copy.length) {
-      // Rows can have tens of megabytes, so the last one must be garbage before the next is
-      // allocated.
-      copy = NO_BYTES;
-      UnsafeRows.pointTo(row, NO_BYTES, 0, 0);
-      copy = new byte[length];
-    }
+    byte[] into = length > copy.length ? new byte[length] : copy;
     for (int done = 0; done < length; ) {
       require(hasNext(), "The block ends inside a row");
       int count = Math.min(length - done, limit - position);
-      System.arraycopy(chunk, position, copy, done, count);
+      System.arraycopy(chunk, position, into, done, count);
       position += count;
       done += count;
     }
+    if (length > MAX_KEPT_COPY_BYTES) {
+      // A wide row gets a pair of its own, so that it is garbage as soon as the task lets go of it.
+      Tuple2<?, ?> own = rowsIn(new byte[Integer.BYTES], sparks).next();
+      UnsafeRows.pointTo(own._2(), into, 0, length);
+      return own;
+    }
+    copy = into;
     UnsafeRows.pointTo(row, copy, 0, length);
+    return pair;
   }
 
   private boolean refill() {
