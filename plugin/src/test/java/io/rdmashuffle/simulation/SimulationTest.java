@@ -1,6 +1,7 @@
 package io.rdmashuffle.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rdmashuffle.testing.Tags;
 import java.io.IOException;
@@ -15,6 +16,8 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Runs the real owner and reducer through one {@link Scenario} for each seed. */
 class SimulationTest {
@@ -67,6 +70,30 @@ class SimulationTest {
     runAll(
         Integer.getInteger("rdmashuffle.test.firstSeed", 0),
         Integer.getInteger("rdmashuffle.test.seeds", 100_000));
+  }
+
+  /** Each takes over half an hour of virtual time, and makes progress throughout. */
+  @ParameterizedTest
+  @ValueSource(longs = {189_551, 235_995})
+  void aSlowSeedIsNoHang(long seed) {
+    Map<String, Long> tally = new HashMap<>();
+    run(seed, tally);
+    assertThat(tally.get("retries")).isGreaterThan(100);
+  }
+
+  @Test
+  void aTaskThatStandsStillIsAHang() {
+    World world = new World(0, corpus.directory());
+    world.addOwner().commit(0, 0, corpus.sound().get(0));
+    Task task = world.addReducer().readAll(0);
+    task.holdsOn = () -> true;
+
+    assertThatThrownBy(() -> world.finish(task)).hasMessageEndingWith("a fetch hangs");
+
+    task.end();
+    world.reducers.forEach(Reducer::stop);
+    world.owners.values().forEach(Owner::stop);
+    world.clock.drain();
   }
 
   @Test

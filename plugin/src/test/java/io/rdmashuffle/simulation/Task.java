@@ -139,6 +139,7 @@ final class Task {
 
   private Wanted settle(BlockResult result, BlockRef block) {
     Wanted truth = wanted.remove(block);
+    world.settledBlocks++;
     world.require(truth != null, "a block came twice, or was never asked for");
     world.require(truth == null || truth.owner.id.equals(result.peer()), "the peer is wrong");
     return truth;

@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
 import java.util.SplittableRandom;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -28,6 +29,7 @@ import java.util.stream.Stream;
 final class World implements AutoCloseable {
   private static final Map<String, Counter> COUNTERS =
       Stream.of(Counter.values()).collect(Collectors.toMap(Counter::toString, each -> each));
+  private static final Duration LONGEST_STANDSTILL = Duration.ofMinutes(30);
 
   final Clock clock = new Clock();
   final Limits limits = new Limits();
@@ -42,6 +44,9 @@ final class World implements AutoCloseable {
   long bugs = Log.bugs();
 
   long nextTaskId;
+
+  /** The blocks that tasks have read, or were told that they will not get. */
+  long settledBlocks;
 
   /** The lengths that files were cut to. */
   final Map<Path, Integer> cutFiles = new HashMap<>();
@@ -114,19 +119,22 @@ final class World implements AutoCloseable {
     }
   }
 
-  /** Runs until these tasks have ended. */
+  /** Runs until these tasks have ended, or no block is settled any more. */
   void finish(List<Task> tasks) {
     int[] ended = {0};
-    boolean live =
-        clock.runUntil(
-            () -> {
-              while (ended[0] < tasks.size() && tasks.get(ended[0]).hasEnded()) {
-                ended[0]++;
-              }
-              return violation != null || ended[0] == tasks.size();
-            },
-            Duration.ofMinutes(30));
-    require(live, "a fetch hangs");
+    BooleanSupplier done =
+        () -> {
+          while (ended[0] < tasks.size() && tasks.get(ended[0]).hasEnded()) {
+            ended[0]++;
+          }
+          return violation != null || ended[0] == tasks.size();
+        };
+    // Under the worst faults, tasks that wait for each other can take longer than any one limit.
+    for (long before = -1; settledBlocks != before && !done.getAsBoolean(); ) {
+      before = settledBlocks;
+      clock.runUntil(done, LONGEST_STANDSTILL);
+    }
+    require(done.getAsBoolean(), "a fetch hangs");
     check();
   }
 
