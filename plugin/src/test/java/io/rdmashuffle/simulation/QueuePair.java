@@ -140,6 +140,7 @@ final class QueuePair extends AbstractConnection {
     Runnable second =
         () -> {
           if (land(chain, inOrder ? cut : 0, inOrder ? chain.bytes() : cut)) {
+            world.directoryReadRaced |= holdsOutdatedDirectory(chain);
             spoil(chain);
             step(world.delay(), this::complete);
           }
@@ -206,6 +207,21 @@ final class QueuePair extends AbstractConnection {
     return source == null || source.access() == Access.LOCAL ? null : source;
   }
 
+  private boolean isDirectory(Device.Mapping source) {
+    return source != null && !source.memory().isFile() && !device.isWindow(source);
+  }
+
+  /** Call as a READ's second part lands: its owner may have written behind the first. */
+  private boolean holdsOutdatedDirectory(ReadChain chain) {
+    Device.Mapping source = sourceOf(chain, 0);
+    if (!isDirectory(source)) {
+      return false;
+    }
+    int at = (int) (chain.remote(0).address() - source.iova() + chain.remoteOffset(0));
+    ByteBuffer landed = chain.local(0).sharedBuffer().slice(chain.localOffset(0), chain.length(0));
+    return !landed.equals(source.memory().buffer().slice(at, chain.length(0)));
+  }
+
   private void spoil(ReadChain chain) {
     int index = world.random.nextInt(chain.size());
     ByteBuffer target = chain.local(index).sharedBuffer();
@@ -215,9 +231,7 @@ final class QueuePair extends AbstractConnection {
       int at = start + world.random.nextInt(length);
       target.put(at, (byte) (target.get(at) ^ (1 << world.random.nextInt(8))));
     }
-    Device.Mapping source = sourceOf(chain, index);
-    boolean directory = source != null && !source.memory().isFile() && !device.isWindow(source);
-    if (directory && world.happens(world.faults.torn)) {
+    if (isDirectory(sourceOf(chain, index)) && world.happens(world.faults.torn)) {
       // Tiles are mostly empty, so one word in eight is taken.
       for (int word = world.random.nextInt(8); word < length / 8; word += 9) {
         target.putLong(start + 8 * word, 0);

@@ -20,7 +20,7 @@ final class Scenario {
   private static final int ROUTINE_REWRITES = 2;
 
   private enum Weather {
-    /** Outputs are only added. No block is fetched twice, and none is handed back. */
+    /** Outputs are only added. No block is handed back, and only a raced READ costs a retry. */
     CALM,
     /** Also evictions, unpinning, rewrites, torn directories, kills. No block is handed back. */
     ROUTINE,
@@ -282,8 +282,10 @@ final class Scenario {
       boolean excused = weather == Weather.HOSTILE || killed.contains(task);
       world.require(excused || task.gotEverything(), "blocks are missing");
     }
+    // A READ that races a commit may miss a part, and a snapshot that lacks one is distrusted.
+    boolean mayRetry = weather != Weather.CALM || world.directoryReadRaced;
     for (Reducer reducer : world.reducers) {
-      world.require(weather != Weather.CALM || reducer.counter("retries") == 0, "a needless retry");
+      world.require(mayRetry || reducer.counter("retries") == 0, "a needless retry");
     }
   }
 

@@ -81,6 +81,14 @@ class SimulationTest {
     assertThat(tally.get("retries")).isGreaterThan(100);
   }
 
+  /** Its READ of a tile sees three of the four parts of an output that is being listed. */
+  @Test
+  void aDirectoryReadThatRacesACommitCostsOnlyARetry() {
+    Map<String, Long> tally = new HashMap<>();
+    run(721_284, tally);
+    assertThat(tally).containsEntry("retries", 1L).containsEntry("handedBack", 0L);
+  }
+
   @Test
   void aTaskThatStandsStillIsAHang() {
     World world = new World(0, corpus.directory());

@@ -53,6 +53,9 @@ final class World implements AutoCloseable {
 
   Path fileBeingPaged;
 
+  /** Whether an owner wrote to its directory in the middle of a READ, which got a mixture. */
+  boolean directoryReadRaced;
+
   private AssertionError violation;
   private int hosts;
 
