@@ -54,13 +54,23 @@ public final class FetchBenchmark implements FetchEnvironment {
   private static final int SAMPLED_ROUNDS = 3;
   private static final long ROUND_NANOS = 2_000_000_000;
   private static final long TICK_NANOS = 10_000_000;
-  private static final int PARTITIONS = 8;
 
-  /** A task reads one block of every map. All bytes of a block are its partition's number. */
-  private record Shape(int shuffleId, int maps, int blockBytes) {}
+  /** Between one task's partition and the next one's, as if other executors had run the rest. */
+  private static final int STRIDE = 101;
 
-  private static final Shape SMALL = new Shape(0, 400, 100);
-  private static final Shape LARGE = new Shape(1, 16, 1 << 20);
+  /**
+   * A task reads one block of every map. All bytes of a block are its partition's number.
+   *
+   * @param first whether every task is its stage's first, which finds nothing of the directory
+   *     cached
+   */
+  private record Shape(int shuffleId, int maps, int partitions, int blockBytes, boolean first) {}
+
+  private static final Shape SMALL = new Shape(0, 400, 8, 100, true);
+  private static final Shape LARGE = new Shape(1, 16, 8, 1 << 20, true);
+
+  /** Its entries are several times the cache, so a task still READs those of its partition. */
+  private static final Shape LATER = new Shape(2, 400, 2000, 100, false);
 
   private final byte[] record;
   private final byte[] piece = new byte[32 << 10];
@@ -92,13 +102,13 @@ public final class FetchBenchmark implements FetchEnvironment {
         new OutputCache(
             new DescriptorCache(128, endpoint.scheduler(), () -> false), 1 << 20, System::nanoTime);
     ServeOptions options =
-        new ServeOptions(1L << 30, 1024, 1 << 28, 4096, 1 << 24, 1, 1 << 20, TIMEOUT);
+        new ServeOptions(1L << 30, 1024, 1 << 28, 4096, 1 << 26, 1, 1 << 20, TIMEOUT);
     OutputServer server =
         new OutputServer(endpoint, files, cache, Runnable::run, options, new Counters());
-    for (Shape shape : List.of(SMALL, LARGE)) {
-      byte[] data = new byte[PARTITIONS * shape.blockBytes];
-      ByteBuffer index = ByteBuffer.allocate((PARTITIONS + 1) * Long.BYTES).putLong(0);
-      for (int partition = 0; partition < PARTITIONS; partition++) {
+    for (Shape shape : List.of(SMALL, LARGE, LATER)) {
+      byte[] data = new byte[shape.partitions * shape.blockBytes];
+      ByteBuffer index = ByteBuffer.allocate((shape.partitions + 1) * Long.BYTES).putLong(0);
+      for (int partition = 0; partition < shape.partitions; partition++) {
         int end = (partition + 1) * shape.blockBytes;
         Arrays.fill(data, end - shape.blockBytes, end, (byte) partition);
         index.putLong(end);
@@ -122,8 +132,10 @@ public final class FetchBenchmark implements FetchEnvironment {
             8 << 20,
             null);
     try (RemoteFetcher fetcher = new RemoteFetcher(endpoint, this, options, new Counters())) {
-      report("ns for each READ of 100 bytes", fetcher, SMALL, 1);
-      reportSerialShare(fetcher);
+      report("ns for each READ of 100 bytes, in a stage's first task", fetcher, SMALL, 1);
+      reportSerialShare(fetcher, SMALL);
+      report("ns for each READ of 100 bytes, in its later tasks", fetcher, LATER, 1);
+      reportSerialShare(fetcher, LATER);
       report("ns for each byte of 1 MiB blocks", fetcher, LARGE, LARGE.blockBytes);
     }
   }
@@ -155,13 +167,13 @@ public final class FetchBenchmark implements FetchEnvironment {
   }
 
   /** In rounds of its own, since sampling costs CPU. Any thread may be running that executor. */
-  private void reportSerialShare(RemoteFetcher fetcher) throws Exception {
+  private void reportSerialShare(RemoteFetcher fetcher, Shape shape) throws Exception {
     Path file = Files.createTempFile("fetch-benchmark", ".jfr");
     try (Recording recording = new Recording()) {
       recording.enable("jdk.ExecutionSample").withPeriod(Duration.ofMillis(1));
       recording.start();
       for (int round = 0; round < SAMPLED_ROUNDS; round++) {
-        runRound(fetcher, SMALL);
+        runRound(fetcher, shape);
       }
       recording.dump(file);
       List<RecordedEvent> samples =
@@ -188,7 +200,7 @@ public final class FetchBenchmark implements FetchEnvironment {
     long start = System.nanoTime();
     int tasks = 0;
     while (System.nanoTime() - start < ROUND_NANOS) {
-      runTask(fetcher, shape, tasks++ % PARTITIONS);
+      runTask(fetcher, shape, tasks++ * STRIDE % shape.partitions);
     }
     return tasks;
   }
@@ -199,8 +211,9 @@ public final class FetchBenchmark implements FetchEnvironment {
       blocks.add(new BlockRef(map, map, partition, shape.blockBytes));
     }
     long bytes = 0;
-    // So that no task finds the directory cached, which is the dearer case.
-    fetcher.forget(shape.shuffleId);
+    if (shape.first) {
+      fetcher.forget(shape.shuffleId);
+    }
     try (BlockSource fetch = fetcher.start(0, shape.shuffleId, Map.of(Reducer.OWNER, blocks))) {
       while (fetch.hasNext()) {
         try (BlockBatch delivery = (BlockBatch) fetch.take()) {
@@ -216,7 +229,7 @@ public final class FetchBenchmark implements FetchEnvironment {
   private long drain(InputStream in, int partition) throws IOException {
     long bytes = 0;
     for (int count = in.read(piece); count > 0; count = in.read(piece)) {
-      if (piece[0] != partition || piece[count - 1] != partition) {
+      if (piece[0] != (byte) partition || piece[count - 1] != (byte) partition) {
         throw new IOException("Wrong bytes for partition " + partition);
       }
       bytes += count;
