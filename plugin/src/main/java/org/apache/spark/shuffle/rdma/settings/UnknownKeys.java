@@ -42,7 +42,7 @@ public final class UnknownKeys {
     advise("Bind the whole executor with numactl or a cpuset.", "cpuList");
     advise("Remove it: the driver uses no RDMA.", "driverPort");
     advise("Remove it: READs are sized by the blocks.", "shuffleReadBlockSize");
-    advise("Remove it: Spark's own writers are used.", "shuffleWriterMethod");
+    advise("Remove it: the plugin chooses the writer.", "shuffleWriterMethod");
     advise(
         "Remove it: the transport manages this itself.",
         "recvQueueDepth",
