@@ -15,7 +15,7 @@ record SavingModel(double transfer, boolean reader, boolean writer, boolean kryo
   /** Assumed, since over loopback hardly any task waits. */
   private static final double SHARE_OF_FETCH_WAIT = 0.5;
 
-  private static final double SHARE_OF_WRITE_TIME = 0.4;
+  private static final double SHARE_OF_WRITE_TIME = 0.5;
   private static final double NANOS_PER_FILE = 80_000;
   private static final double NANOS_PER_BLOCK = 50_000;
   private static final double NANOS_PER_ROW_READ = 700;
@@ -28,8 +28,8 @@ record SavingModel(double transfer, boolean reader, boolean writer, boolean kryo
 
   // Shares of a stage's time, which keep the times above from claiming too much on a faster
   // machine.
-  private static final double MOST_FOR_RECORDS = 0.3;
-  private static final double MOST_FOR_SORTED_RECORDS = 0.5;
+  private static final double MOST_FOR_RECORDS = 0.2;
+  private static final double MOST_FOR_SORTED_RECORDS = 0.6;
   private static final double MOST_OF_A_STAGE = 0.75;
 
   Saving of(Stage stage) {

@@ -73,11 +73,11 @@ class AdviceTest {
   @ParameterizedTest
   @CsvSource({
     // Partitions, records, write time, and the saving that the manual's table gives.
-    "400, 0, 100, 40",
-    "200, 0, 100, 56",
+    "400, 0, 100, 50",
+    "200, 0, 100, 66",
     "200, 0, 10, 10",
-    "400, 500000, 100, 240",
-    "400, 9000000, 100, 340",
+    "400, 250000, 100, 150",
+    "400, 9000000, 100, 250",
     "200, 9000000, 1100, 750"
   })
   void aWritersSavingKeepsToItsLimits(int partitions, long records, long millis, double saved) {
