@@ -42,7 +42,7 @@ record PieceReader(TransferPlan plan, int shuffleId, List<Span> spans, boolean c
   }
 
   private CompletableFuture<Completion> readFiles(PeerSession session, PoolBuffer into) {
-    ReadChain chain = new ReadChain();
+    ReadChain chain = new ReadChain(spans.size());
     List<Part> toCheck = new ArrayList<>();
     long origin = spans.get(0).targetOffset() - into.offset();
     for (Span span : spans) {

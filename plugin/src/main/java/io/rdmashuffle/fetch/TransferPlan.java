@@ -6,9 +6,8 @@ import io.rdmashuffle.fetch.buffer.TransferTarget;
 import io.rdmashuffle.fetch.locate.LocatedBlock;
 import io.rdmashuffle.fetch.peer.Peer;
 import io.rdmashuffle.protocol.Extent;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import java.util.function.Function;
 
 /**
  * Blocks of one peer and one path that move together, many small ones or one large, and whither.
@@ -23,16 +22,18 @@ record TransferPlan(
   }
 
   List<BlockRef> refs() {
-    return each(LocatedBlock::ref);
+    BlockRef[] refs = new BlockRef[blocks.size()];
+    for (int i = 0; i < refs.length; i++) {
+      refs[i] = blocks.get(i).ref();
+    }
+    return Arrays.asList(refs);
   }
 
   List<Extent> extents() {
-    return each(LocatedBlock::extent);
-  }
-
-  private <T> List<T> each(Function<LocatedBlock, T> part) {
-    List<T> parts = new ArrayList<>(blocks.size());
-    blocks.forEach(block -> parts.add(part.apply(block)));
-    return parts;
+    Extent[] extents = new Extent[blocks.size()];
+    for (int i = 0; i < extents.length; i++) {
+      extents[i] = blocks.get(i).extent();
+    }
+    return Arrays.asList(extents);
   }
 }

@@ -31,7 +31,7 @@ public final class DirectoryLayout {
   public static final int MAX_COLUMNS = 256;
   public static final int MAX_PARTS_PER_OUTPUT = 64;
 
-  /** No READ of the directory is longer. */
+  /** No chain of READs of the directory is longer. */
   public static final int MAX_READ_BYTES = 32 << 10;
 
   private static final int MAX_PARTS = MAX_COLUMNS + MAX_PARTS_PER_OUTPUT;

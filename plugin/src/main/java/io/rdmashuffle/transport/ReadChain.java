@@ -7,17 +7,30 @@ import java.util.Objects;
 public final class ReadChain {
   private static final int FIRST_CAPACITY = 8;
 
-  private RemoteRegion[] remotes = new RemoteRegion[FIRST_CAPACITY];
-  private long[] remoteOffsets = new long[FIRST_CAPACITY];
-  private Region[] locals = new Region[FIRST_CAPACITY];
-  private int[] localOffsets = new int[FIRST_CAPACITY];
-  private int[] lengths = new int[FIRST_CAPACITY];
+  private RemoteRegion[] remotes;
+  private long[] remoteOffsets;
+  private Region[] locals;
+  private int[] localOffsets;
+  private int[] lengths;
   private int size;
   private long bytes;
   private int leastPathMtu;
 
   /** An empty chain. */
-  public ReadChain() {}
+  public ReadChain() {
+    this(FIRST_CAPACITY);
+  }
+
+  /** An empty chain that need not grow for so many READs. */
+  @Internal
+  public ReadChain(int expectedReads) {
+    int capacity = Math.max(1, expectedReads);
+    remotes = new RemoteRegion[capacity];
+    remoteOffsets = new long[capacity];
+    locals = new Region[capacity];
+    localOffsets = new int[capacity];
+    lengths = new int[capacity];
+  }
 
   /**
    * Appends a READ, and returns this chain.

@@ -52,7 +52,10 @@ public final class FetchBenchmark implements FetchEnvironment {
   private static final int MAX_WARM_UPS = 20;
   private static final long QUIET_COMPILER_MILLIS = 20;
   private static final int SAMPLED_ROUNDS = 3;
-  private static final long ROUND_NANOS = 2_000_000_000;
+
+  /** The kernel samples user time in ticks, and a shorter round has too few of them. */
+  private static final long ROUND_NANOS = 5_000_000_000L;
+
   private static final long TICK_NANOS = 10_000_000;
 
   /** Between one task's partition and the next one's, as if other executors had run the rest. */

@@ -8,6 +8,7 @@ import io.rdmashuffle.transport.spi.AbstractConnection;
 import io.rdmashuffle.transport.spi.Operation;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.util.stream.IntStream;
 
 /**
  * One end of a simulated connection. A READ first spoils its targets, then lands in two parts, in
@@ -213,13 +214,17 @@ final class QueuePair extends AbstractConnection {
 
   /** Call as a READ's second part lands: its owner may have written behind the first. */
   private boolean holdsOutdatedDirectory(ReadChain chain) {
-    Device.Mapping source = sourceOf(chain, 0);
+    return IntStream.range(0, chain.size()).anyMatch(i -> holdsOutdatedDirectory(chain, i));
+  }
+
+  private boolean holdsOutdatedDirectory(ReadChain chain, int i) {
+    Device.Mapping source = sourceOf(chain, i);
     if (!isDirectory(source)) {
       return false;
     }
-    int at = (int) (chain.remote(0).address() - source.iova() + chain.remoteOffset(0));
-    ByteBuffer landed = chain.local(0).sharedBuffer().slice(chain.localOffset(0), chain.length(0));
-    return !landed.equals(source.memory().buffer().slice(at, chain.length(0)));
+    int at = (int) (chain.remote(i).address() - source.iova() + chain.remoteOffset(i));
+    ByteBuffer landed = chain.local(i).sharedBuffer().slice(chain.localOffset(i), chain.length(i));
+    return !landed.equals(source.memory().buffer().slice(at, chain.length(i)));
   }
 
   private void spoil(ReadChain chain) {

@@ -1,13 +1,12 @@
 package io.rdmashuffle.fetch.locate;
 
 import io.rdmashuffle.block.BlockPath;
+import io.rdmashuffle.block.BlockRef;
 import io.rdmashuffle.protocol.DirectoryLayout.Column;
 import io.rdmashuffle.protocol.DirectoryLayout.Part;
 import io.rdmashuffle.protocol.DirectoryLayout.Tile;
 import io.rdmashuffle.protocol.Extent;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The outputs that one version of a peer's directory lists for a shuffle. */
@@ -66,7 +65,7 @@ public final class DirectorySnapshot {
   /** Set once it has misled a READ. Its keys would only break the next connection too. */
   boolean stale;
 
-  private Map<Long, Output> outputs = Map.of();
+  private final OutputsByMap outputs = new OutputsByMap();
 
   DirectorySnapshot(long nonce, long version, int partitions) {
     this.nonce = nonce;
@@ -78,22 +77,24 @@ public final class DirectorySnapshot {
    * Call for the newest tile first. A READ that raced a new commit may show both: the later wins.
    */
   void add(Tile tile, List<Part> parts) {
-    if (outputs.isEmpty()) {
-      // Tiles double, so the older ones usually list no more than the newest could.
-      outputs = new HashMap<>(3 * tile.columns());
-    }
+    outputs.reserve(parts.size());
     for (Part part : parts) {
-      Long mapId = part.column().mapId();
-      Output known = outputs.putIfAbsent(mapId, new Output(this, tile, part, null));
-      if (known != null && known.tile.equals(tile)) {
-        Output before = known.column().equals(part.column()) ? known : null;
-        outputs.put(mapId, new Output(this, tile, part, before));
+      Output known = outputs.get(part.column().mapId());
+      if (known == null || known.tile.equals(tile)) {
+        Output before = known != null && known.column().equals(part.column()) ? known : null;
+        outputs.put(new Output(this, tile, part, before));
       }
     }
   }
 
-  @Nullable Output output(long mapId) {
-    return outputs.get(mapId);
+  /** An element for each block, which is null unless that block is listed. */
+  @Nullable Output[] outputsOf(List<BlockRef> blocks) {
+    @Nullable Output[] found = new Output[blocks.size()];
+    for (int i = 0; i < found.length; i++) {
+      BlockRef block = blocks.get(i);
+      found[i] = block.lastPartition() < partitions ? outputs.get(block.mapId()) : null;
+    }
+    return found;
   }
 
   /** A restarted owner hands out the same addresses and keys again, under another nonce. */

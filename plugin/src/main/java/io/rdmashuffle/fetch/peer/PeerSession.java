@@ -10,12 +10,12 @@ import io.rdmashuffle.transport.Completion;
 import io.rdmashuffle.transport.Connection;
 import io.rdmashuffle.transport.Rails;
 import io.rdmashuffle.transport.ReadChain;
-import io.rdmashuffle.transport.RemoteRegion;
 import io.rdmashuffle.transport.TransportException;
 import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.util.Counter;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
@@ -96,16 +96,30 @@ public final class PeerSession implements DirectorySource {
   }
 
   @Override
-  public CompletableFuture<ByteBuffer> readDirectory(RemoteRegion region, long offset, int length) {
-    context.counters().add(Counter.DIRECTORY_READS, 1);
+  public CompletableFuture<List<ByteBuffer>> readDirectory(List<Range> ranges) {
+    context.counters().add(Counter.DIRECTORY_READS, ranges.size());
+    int bytes = 0;
+    for (Range range : ranges) {
+      bytes += range.length();
+    }
     return context
         .directoryZone()
         .withBuffer(
             id,
-            length,
-            buffer ->
-                read(chainOf(region, offset, buffer))
-                    .thenApply(done -> ByteBuffer.allocate(length).put(buffer.bytes()).flip()));
+            bytes,
+            buffer -> read(chainOf(ranges, buffer)).thenApply(done -> copiesOf(ranges, buffer)));
+  }
+
+  private static List<ByteBuffer> copiesOf(List<Range> ranges, PoolBuffer landed) {
+    List<ByteBuffer> copies = new ArrayList<>(ranges.size());
+    int at = 0;
+    for (Range range : ranges) {
+      byte[] copy = new byte[range.length()];
+      landed.bytes().get(at, copy);
+      copies.add(ByteBuffer.wrap(copy));
+      at += copy.length;
+    }
+    return copies;
   }
 
   /** Asks the owner where up to {@link Message#MAX_ITEMS} blocks lie. */
@@ -130,11 +144,18 @@ public final class PeerSession implements DirectorySource {
     CompletableFuture<Completion> read =
         staged.window().length() < into.length()
             ? CompletableFuture.failedFuture(StagingClient.refusal())
-            : read(chainOf(staged.window(), 0, into), holder::read);
+            : read(
+                chainOf(List.of(new Range(staged.window(), 0, into.length())), into), holder::read);
     return read.whenComplete((done, thrown) -> staging.release(holder, staged));
   }
 
-  private static ReadChain chainOf(RemoteRegion from, long offset, PoolBuffer into) {
-    return new ReadChain().add(from, offset, into.region(), into.offset(), into.length());
+  /** The ranges land one after the other. */
+  private static ReadChain chainOf(List<Range> ranges, PoolBuffer into) {
+    ReadChain chain = new ReadChain(ranges.size());
+    for (Range range : ranges) {
+      int at = into.offset() + (int) chain.bytes();
+      chain.add(range.region(), range.offset(), into.region(), at, range.length());
+    }
+    return chain;
   }
 }

@@ -1,6 +1,7 @@
 package io.rdmashuffle.transport.tcp;
 
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 
 /**
  * What follows the handshake, big-endian. A frame is a type byte, an int and a body.
@@ -59,9 +60,7 @@ final class Frames {
 
   /** What has been put into the frame. */
   static byte[] finish(ByteBuffer frame) {
-    byte[] bytes = new byte[frame.position()];
-    frame.get(0, bytes);
-    return bytes;
+    return frame.hasRemaining() ? Arrays.copyOf(frame.array(), frame.position()) : frame.array();
   }
 
   static ByteBuffer putRange(ByteBuffer frame, int key, long address, int length) {
