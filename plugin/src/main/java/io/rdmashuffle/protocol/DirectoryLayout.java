@@ -36,7 +36,6 @@ public final class DirectoryLayout {
 
   private static final int MAX_PARTS = MAX_COLUMNS + MAX_PARTS_PER_OUTPUT;
   private static final int ENTRY_BYTES = 16;
-  private static final int BAND_BYTES = 8 << 10;
 
   private static final byte UNREGISTERED = 0;
   private static final byte PINNED = 1;
@@ -182,25 +181,23 @@ public final class DirectoryLayout {
     bytes.putInt(at + 12, entryCheck(shuffleId, column, row, offset, sum));
   }
 
-  /** How many partitions one READ of a tile locates: a band. */
-  public static int bandPartitions(Tile tile) {
-    return Math.max(1, BAND_BYTES / (tile.columns * ENTRY_BYTES));
+  /**
+   * Where a tile's <em>band</em> begins: the entries of some adjacent partitions, for all its maps.
+   */
+  public long bandOffset(Tile tile, int firstPartition) {
+    return headBytes(tile.parts) + (long) firstPartition * tile.columns * ENTRY_BYTES;
   }
 
-  public long bandOffset(Tile tile, int band) {
-    return headBytes(tile.parts) + (long) band * bandPartitions(tile) * tile.columns * ENTRY_BYTES;
-  }
-
-  /** A band includes the row after its last partition. */
-  public int bandBytes(Tile tile, int band) {
-    long whole = (bandPartitions(tile) + 1L) * tile.columns * ENTRY_BYTES;
-    return (int) Math.min(whole, tile.region.length() - bandOffset(tile, band));
+  /** A band includes the row after its last partition, and ends with the tile at the latest. */
+  public int bandBytes(Tile tile, int firstPartition, int partitions) {
+    long whole = (partitions + 1L) * tile.columns * ENTRY_BYTES;
+    return (int) Math.min(whole, tile.region.length() - bandOffset(tile, firstPartition));
   }
 
   /** Finds a partition in the bytes of its band. */
   public static @Nullable Extent extentFrom(
-      ByteBuffer band, Tile tile, int shuffleId, Column column, int partition) {
-    int at = (partition % bandPartitions(tile) * tile.columns + column.index) * ENTRY_BYTES;
+      ByteBuffer band, int firstPartition, Tile tile, int shuffleId, Column column, int partition) {
+    int at = ((partition - firstPartition) * tile.columns + column.index) * ENTRY_BYTES;
     int next = at + tile.columns * ENTRY_BYTES;
     if (!isEntry(band, at, shuffleId, column, partition)
         || !isEntry(band, next, shuffleId, column, partition + 1)) {

@@ -47,6 +47,12 @@ public interface Connection extends AutoCloseable {
   @Internal
   default void markUsed() {}
 
+  /** Whether this thread would start an operation itself, with no other ahead of it. */
+  @Internal
+  default boolean isFreeOnThisThread() {
+    return false;
+  }
+
   /** False once the connection has broken or is closing. It never opens again. */
   boolean isOpen();
 

@@ -155,9 +155,17 @@ public final class Rails implements AutoCloseable {
     messageRails.close();
   }
 
-  /** The open connection whose turn it is or, with none open, a closed one that fails its work. */
+  /**
+   * The open connection whose turn it is or, with none open, a closed one that fails its work. What
+   * follows from a completion stays on that thread's rail if it is free, which wakes no other.
+   */
   Connection nextConnection() {
     List<Connection> open = connections();
+    for (Connection connection : open) {
+      if (connection.isFreeOnThisThread()) {
+        return connection;
+      }
+    }
     return open.isEmpty()
         ? connected.get(0)
         : open.get(Math.floorMod(turn.getAndIncrement(), open.size()));

@@ -71,36 +71,38 @@ class DirectoryLayoutTest {
       Tile tile = samples.tile(partitions);
       Column own = samples.part(tile).column();
       ByteBuffer bytes = ByteBuffer.allocate((int) tile.region().length());
-      int number = row / DirectoryLayout.bandPartitions(tile);
+      int height = 1 + samples.random.nextInt(20);
+      int first = row - row % height;
       ByteBuffer band =
-          bytes.slice((int) layout.bandOffset(tile, number), layout.bandBytes(tile, number));
-      assertThat(DirectoryLayout.extentFrom(band, tile, 5, own, row)).as("zeroes").isNull();
+          bytes.slice((int) layout.bandOffset(tile, first), layout.bandBytes(tile, first, height));
+      assertThat(DirectoryLayout.extentFrom(band, first, tile, 5, own, row)).as("zeroes").isNull();
 
       Extent extent =
           new Extent(
               own.generation(), samples.offset(), samples.offset(), own.hasChecksums(), seed);
       layout.putEntry(bytes, tile, 5, own, row, extent.offset(), seed);
       layout.putEntry(bytes, tile, 5, own, row + 1, extent.offset() + extent.length(), 0);
-      assertThat(DirectoryLayout.extentFrom(band, tile, 5, own, row))
+      assertThat(DirectoryLayout.extentFrom(band, first, tile, 5, own, row))
           .as("seed " + seed)
           .isEqualTo(extent);
 
       Column otherMap = new Column(own.mapId() + 1, own.generation(), own.index(), true);
       Column otherCommit = new Column(own.mapId(), own.generation() + 1, own.index(), true);
-      int otherRow = row + DirectoryLayout.bandPartitions(tile);
       assertThat(
               new Extent[] {
-                DirectoryLayout.extentFrom(band, tile, 6, own, row),
-                DirectoryLayout.extentFrom(band, tile, 5, otherMap, row),
-                DirectoryLayout.extentFrom(band, tile, 5, otherCommit, row),
-                DirectoryLayout.extentFrom(band, tile, 5, own, otherRow)
+                DirectoryLayout.extentFrom(band, first, tile, 6, own, row),
+                DirectoryLayout.extentFrom(band, first, tile, 5, otherMap, row),
+                DirectoryLayout.extentFrom(band, first, tile, 5, otherCommit, row),
+                DirectoryLayout.extentFrom(band, first + height, tile, 5, own, row + height)
               })
           .as("seed " + seed)
           .containsOnlyNulls();
 
       int entry = (row + samples.random.nextInt(2)) * tile.columns() + own.index();
       flip(bytes, layout.headBytes(tile.parts()) + 16 * entry + samples.random.nextInt(16), seed);
-      assertThat(DirectoryLayout.extentFrom(band, tile, 5, own, row)).as("seed " + seed).isNull();
+      assertThat(DirectoryLayout.extentFrom(band, first, tile, 5, own, row))
+          .as("seed " + seed)
+          .isNull();
     }
   }
 

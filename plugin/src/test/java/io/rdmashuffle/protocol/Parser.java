@@ -153,8 +153,8 @@ enum Parser {
       if (head.previous() != null) {
         assertThat(head.previous().region().address()).isLessThan(tile.region().address());
       }
-      int last = (slot.partitions() - 1) / DirectoryLayout.bandPartitions(tile);
-      assertReadable(tile, layout.bandOffset(tile, last), layout.bandBytes(tile, last));
+      int last = slot.partitions() - 1;
+      assertReadable(tile, layout.bandOffset(tile, last), layout.bandBytes(tile, last, 2));
       for (Part part : head.parts()) {
         assertThat(part.column().index()).isBetween(0, tile.columns() - 1);
         if (part.region() != null) {
@@ -171,11 +171,11 @@ enum Parser {
 
     private void checkEntries(DirectoryLayout layout, Tile tile, Part part, long from, long to) {
       int headBytes = layout.headBytes(tile.parts());
-      ByteBuffer bytes = ByteBuffer.allocate(headBytes + layout.bandBytes(tile, 0));
+      ByteBuffer bytes = ByteBuffer.allocate(headBytes + layout.bandBytes(tile, 0, 1));
       layout.putEntry(bytes, tile, 0, part.column(), 0, from, 0);
       layout.putEntry(bytes, tile, 0, part.column(), 1, to, 0);
       ByteBuffer band = bytes.position(headBytes).slice();
-      Extent extent = DirectoryLayout.extentFrom(band, tile, 0, part.column(), 0);
+      Extent extent = DirectoryLayout.extentFrom(band, 0, tile, 0, part.column(), 0);
       assertThat(extent != null)
           .isEqualTo(from >= 0 && to >= from && to - from <= Extent.MAX_LENGTH);
     }

@@ -58,6 +58,9 @@ public final class FetchBenchmark implements FetchEnvironment {
 
   private static final long TICK_NANOS = 10_000_000;
 
+  /** All of them. An adapter opens no file, and a reducer that idles meanwhile runs cold. */
+  private static final int OWNERS_OPEN_FILES = 1024;
+
   /** Between one task's partition and the next one's, as if other executors had run the rest. */
   private static final int STRIDE = 101;
 
@@ -103,7 +106,9 @@ public final class FetchBenchmark implements FetchEnvironment {
     OutputFiles files = Owner.filesIn(directory);
     OutputCache cache =
         new OutputCache(
-            new DescriptorCache(128, endpoint.scheduler(), () -> false), 1 << 20, System::nanoTime);
+            new DescriptorCache(OWNERS_OPEN_FILES, endpoint.scheduler(), () -> false),
+            1 << 20,
+            System::nanoTime);
     ServeOptions options =
         new ServeOptions(1L << 30, 1024, 1 << 28, 4096, 1 << 26, 1, 1 << 20, TIMEOUT);
     OutputServer server =

@@ -61,6 +61,7 @@ final class Device implements Transport {
   int windows;
   int connects;
   int refusedKeys;
+  int readChains;
 
   private final Link link;
   private final BitSet keys = new BitSet();

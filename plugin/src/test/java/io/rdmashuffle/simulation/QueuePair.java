@@ -132,6 +132,7 @@ final class QueuePair extends AbstractConnection {
       return;
     }
     world.require(operation.type() == Operation.Type.READ, "the shuffle never WRITEs");
+    device.readChains++;
     ReadChain chain = operation.ranges();
     for (int i = 0; i < chain.size(); i++) {
       chain.local(i).sharedBuffer().put(chain.localOffset(i), (byte) world.random.nextInt());

@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 
 /** READs and caches the entries that say where in its output a block lies. Serial executor only. */
 final class BandReader {
+  /** The widest tile's band has so many entries, and a row more. Later tasks find theirs in it. */
+  private static final int BAND_ENTRIES = 2 * DirectoryLayout.MAX_COLUMNS;
+
   /** About what a cached band takes beside its bytes. */
   private static final long BAND_OVERHEAD_BYTES = 256;
 
@@ -27,13 +30,27 @@ final class BandReader {
    * two tiles have the same address.
    */
   private record BandKey(
-      ShuffleKey shuffle, long nonce, long version, long tileAddress, int number) {}
+      ShuffleKey shuffle,
+      long nonce,
+      long version,
+      long tileAddress,
+      int firstPartition,
+      int partitions) {}
 
   private record Band(BandKey key, Tile tile, CompletableFuture<ByteBuffer> bytes) {
+    boolean has(int partition) {
+      return partition >= key.firstPartition && partition - key.firstPartition < key.partitions;
+    }
+
     /** Call once the bytes have arrived. */
     @Nullable Extent extentOf(Output output, int partition) {
       return DirectoryLayout.extentFrom(
-          bytes.join(), tile, key.shuffle.shuffleId(), output.column(), partition);
+          bytes.join(),
+          key.firstPartition,
+          tile,
+          key.shuffle.shuffleId(),
+          output.column(),
+          partition);
     }
   }
 
@@ -42,10 +59,10 @@ final class BandReader {
    * their last partition in these bands.
    */
   private record Stretch(int firstBlock, Band first, Band last) {
-    boolean has(Tile tile, int firstBand, int lastBand) {
+    boolean has(Tile tile, BlockRef block) {
       return first.key.tileAddress == tile.region().address()
-          && first.key.number == firstBand
-          && last.key.number == lastBand;
+          && first.has(block.partition())
+          && last.has(block.lastPartition());
     }
   }
 
@@ -67,16 +84,12 @@ final class BandReader {
     Stretch stretch = null;
     for (int i = 0; i < outputs.length; i++) {
       Output output = outputs[i];
-      if (output != null) {
-        Tile tile = output.tile();
-        int partitions = DirectoryLayout.bandPartitions(tile);
-        int first = blocks.get(i).partition() / partitions;
-        int last = blocks.get(i).lastPartition() / partitions;
-        if (stretch == null || !stretch.has(tile, first, last)) {
-          Band band = needs.band(tile, first);
-          stretch = new Stretch(i, band, last == first ? band : needs.band(tile, last));
-          stretches.add(stretch);
-        }
+      BlockRef block = blocks.get(i);
+      if (output != null && (stretch == null || !stretch.has(output.tile(), block))) {
+        Band first = needs.band(output.tile(), block.partition());
+        int end = block.lastPartition();
+        stretch = new Stretch(i, first, first.has(end) ? first : needs.band(output.tile(), end));
+        stretches.add(stretch);
       }
     }
     readInChains(owner, needs.unread);
@@ -99,10 +112,13 @@ final class BandReader {
       this.snapshot = snapshot;
     }
 
-    Band band(Tile tile, int number) {
+    /** All tiles' bands have the same partitions, so that one chain usually brings them all. */
+    Band band(Tile tile, int partition) {
+      int partitions = BAND_ENTRIES / snapshot.widestColumns();
+      int first = partition - partition % partitions;
       long address = tile.region().address();
       return all.computeIfAbsent(
-          new BandKey(shuffle, snapshot.nonce, snapshot.version, address, number),
+          new BandKey(shuffle, snapshot.nonce, snapshot.version, address, first, partitions),
           key -> cachedOrUnread(key, tile));
     }
 
@@ -140,13 +156,13 @@ final class BandReader {
       List<Range> ranges = new ArrayList<>();
       for (int bytes = 0; next < bands.size(); next++) {
         Tile tile = bands.get(next).tile;
-        int number = bands.get(next).key.number;
-        int length = layout.bandBytes(tile, number);
+        BandKey key = bands.get(next).key;
+        int length = layout.bandBytes(tile, key.firstPartition, key.partitions);
         bytes += length;
         if (bytes > DirectoryLayout.MAX_READ_BYTES && next > first) {
           break;
         }
-        ranges.add(new Range(tile.region(), layout.bandOffset(tile, number), length));
+        ranges.add(new Range(tile.region(), layout.bandOffset(tile, key.firstPartition), length));
       }
       read(owner, bands.subList(first, next), ranges);
     }
@@ -154,7 +170,7 @@ final class BandReader {
 
   private void read(DirectorySource owner, List<Band> bands, List<Range> ranges) {
     owner
-        .readDirectory(ranges)
+        .readDirectory(ranges, landed -> copiesOf(ranges, landed))
         .whenComplete(
             (bytes, thrown) -> {
               for (int i = 0; i < bands.size(); i++) {
@@ -168,6 +184,19 @@ final class BandReader {
     for (int i = 0; i < bands.size(); i++) {
       cache.put(bands.get(i).key, bands.get(i), ranges.get(i).length() + BAND_OVERHEAD_BYTES);
     }
+  }
+
+  /** Each has an array of its own, since the cache drops them one by one. */
+  private static List<ByteBuffer> copiesOf(List<Range> ranges, ByteBuffer landed) {
+    List<ByteBuffer> copies = new ArrayList<>(ranges.size());
+    int at = 0;
+    for (Range range : ranges) {
+      byte[] copy = new byte[range.length()];
+      landed.get(at, copy);
+      copies.add(ByteBuffer.wrap(copy));
+      at += copy.length;
+    }
+    return copies;
   }
 
   /** All bands have arrived. */

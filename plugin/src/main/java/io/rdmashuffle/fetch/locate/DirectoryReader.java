@@ -3,17 +3,16 @@ package io.rdmashuffle.fetch.locate;
 import io.rdmashuffle.block.BlockPath;
 import io.rdmashuffle.block.BlockRef;
 import io.rdmashuffle.fetch.locate.DirectorySnapshot.Output;
+import io.rdmashuffle.fetch.locate.DirectorySource.Range;
 import io.rdmashuffle.protocol.DirectoryLayout;
-import io.rdmashuffle.protocol.DirectoryLayout.Head;
 import io.rdmashuffle.protocol.DirectoryLayout.Slot;
 import io.rdmashuffle.protocol.DirectoryLayout.Tile;
-import io.rdmashuffle.transport.RemoteRegion;
 import io.rdmashuffle.util.SerialExecutor;
 import io.rdmashuffle.util.WeightedLruCache;
-import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -82,35 +81,45 @@ public final class DirectoryReader {
       return running;
     }
     DirectoryLayout layout = owner.layout();
-    RemoteRegion root = owner.record().directory();
+    Range range =
+        new Range(
+            owner.record().directory(), layout.slotOffset(key.shuffleId()), layout.slotBytes());
     CompletableFuture<DirectorySnapshot> fresh =
-        read(owner, root, layout.slotOffset(key.shuffleId()), layout.slotBytes())
-            .thenCompose(
-                bytes -> {
-                  Slot slot = layout.slotFrom(bytes, key.shuffleId());
-                  long nonce = owner.record().nonce();
-                  if (slot == null) {
-                    snapshots.remove(key);
-                    return CompletableFuture.completedFuture(new DirectorySnapshot(nonce, 0, 0));
-                  }
-                  if (cached != null && !cached.stale && cached.version == slot.version()) {
-                    return CompletableFuture.completedFuture(cached);
-                  }
-                  DirectorySnapshot snapshot =
-                      new DirectorySnapshot(nonce, slot.version(), slot.partitions());
-                  return readHeads(key, owner, snapshot, slot.newest(), MAX_TILES);
-                });
+        owner
+            .readDirectory(
+                List.of(range),
+                bytes -> Optional.ofNullable(layout.slotFrom(bytes, key.shuffleId())))
+            .thenCompose(slot -> snapshotOf(key, owner, cached, slot.orElse(null)));
     refreshing.put(key, fresh);
     return fresh.whenComplete((snapshot, thrown) -> refreshing.remove(key));
+  }
+
+  private CompletableFuture<DirectorySnapshot> snapshotOf(
+      ShuffleKey key,
+      DirectorySource owner,
+      @Nullable DirectorySnapshot cached,
+      @Nullable Slot slot) {
+    long nonce = owner.record().nonce();
+    if (slot == null) {
+      snapshots.remove(key);
+      return CompletableFuture.completedFuture(new DirectorySnapshot(nonce, 0, 0));
+    }
+    if (cached != null && !cached.stale && cached.version == slot.version()) {
+      return CompletableFuture.completedFuture(cached);
+    }
+    DirectorySnapshot snapshot = new DirectorySnapshot(nonce, slot.version(), slot.partitions());
+    return readHeads(key, owner, snapshot, slot.newest(), MAX_TILES);
   }
 
   private CompletableFuture<DirectorySnapshot> readHeads(
       ShuffleKey key, DirectorySource owner, DirectorySnapshot snapshot, Tile tile, int tilesLeft) {
     DirectoryLayout layout = owner.layout();
-    return read(owner, tile.region(), 0, layout.headBytes(tile.parts()))
+    return owner
+        .readDirectory(
+            List.of(new Range(tile.region(), 0, layout.headBytes(tile.parts()))),
+            bytes -> layout.headFrom(bytes, key.shuffleId(), snapshot.partitions, tile))
         .thenCompose(
-            bytes -> {
-              Head head = layout.headFrom(bytes, key.shuffleId(), snapshot.partitions, tile);
+            head -> {
               snapshot.add(tile, head.parts());
               Tile previous = head.previous();
               if (previous != null && tilesLeft > 1) {
@@ -119,12 +128,5 @@ public final class DirectoryReader {
               snapshots.put(key, snapshot, (snapshot.size() + 4) * OUTPUT_BYTES);
               return CompletableFuture.completedFuture(snapshot);
             });
-  }
-
-  private static CompletableFuture<ByteBuffer> read(
-      DirectorySource owner, RemoteRegion region, long offset, int length) {
-    return owner
-        .readDirectory(List.of(new DirectorySource.Range(region, offset, length)))
-        .thenApply(ranges -> ranges.get(0));
   }
 }

@@ -66,6 +66,7 @@ public final class DirectorySnapshot {
   boolean stale;
 
   private final OutputsByMap outputs = new OutputsByMap();
+  private int widestColumns;
 
   DirectorySnapshot(long nonce, long version, int partitions) {
     this.nonce = nonce;
@@ -77,6 +78,7 @@ public final class DirectorySnapshot {
    * Call for the newest tile first. A READ that raced a new commit may show both: the later wins.
    */
   void add(Tile tile, List<Part> parts) {
+    widestColumns = Math.max(widestColumns, tile.columns());
     outputs.reserve(parts.size());
     for (Part part : parts) {
       Output known = outputs.get(part.column().mapId());
@@ -105,6 +107,11 @@ public final class DirectorySnapshot {
   /** Call when it has misled a READ or a request. */
   public void distrust() {
     stale = true;
+  }
+
+  /** Of its widest tile. */
+  int widestColumns() {
+    return widestColumns;
   }
 
   int size() {

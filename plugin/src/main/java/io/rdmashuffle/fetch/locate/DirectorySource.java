@@ -7,6 +7,7 @@ import io.rdmashuffle.transport.RemoteRegion;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 
 /** An owner whose directory can be READ now. */
 public interface DirectorySource {
@@ -22,8 +23,10 @@ public interface DirectorySource {
   }
 
   /**
-   * READs ranges to the heap in one chain, each to a buffer of its own. Together they have at most
-   * {@link DirectoryLayout#MAX_READ_BYTES}. The future completes on the serial executor.
+   * READs ranges of at most {@link DirectoryLayout#MAX_READ_BYTES} together, in one chain. The
+   * future completes on the serial executor.
+   *
+   * @param parser is given their bytes, one after the other, which are valid only during the call
    */
-  CompletableFuture<List<ByteBuffer>> readDirectory(List<Range> ranges);
+  <T> CompletableFuture<T> readDirectory(List<Range> ranges, Function<ByteBuffer, T> parser);
 }

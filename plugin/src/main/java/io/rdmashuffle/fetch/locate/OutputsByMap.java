@@ -46,7 +46,7 @@ final class OutputsByMap {
   /** Where that map is, or else where it belongs. */
   private int slotOf(long mapId) {
     int mask = slots.length - 1;
-    int slot = (int) (mapId * GOLDEN_RATIO >>> Long.numberOfLeadingZeros(mask));
+    int slot = (int) ((mapId * GOLDEN_RATIO) >>> Long.numberOfLeadingZeros(mask));
     for (Output there = slots[slot]; there != null; there = slots[slot]) {
       if (there.column().mapId() == mapId) {
         break;

@@ -15,10 +15,10 @@ import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.util.Counter;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
+import java.util.function.Function;
 
 /**
  * READs from one owner, from connecting until the last rail breaks. When a future of this class
@@ -96,7 +96,8 @@ public final class PeerSession implements DirectorySource {
   }
 
   @Override
-  public CompletableFuture<List<ByteBuffer>> readDirectory(List<Range> ranges) {
+  public <T> CompletableFuture<T> readDirectory(
+      List<Range> ranges, Function<ByteBuffer, T> parser) {
     context.counters().add(Counter.DIRECTORY_READS, ranges.size());
     int bytes = 0;
     for (Range range : ranges) {
@@ -107,19 +108,8 @@ public final class PeerSession implements DirectorySource {
         .withBuffer(
             id,
             bytes,
-            buffer -> read(chainOf(ranges, buffer)).thenApply(done -> copiesOf(ranges, buffer)));
-  }
-
-  private static List<ByteBuffer> copiesOf(List<Range> ranges, PoolBuffer landed) {
-    List<ByteBuffer> copies = new ArrayList<>(ranges.size());
-    int at = 0;
-    for (Range range : ranges) {
-      byte[] copy = new byte[range.length()];
-      landed.bytes().get(at, copy);
-      copies.add(ByteBuffer.wrap(copy));
-      at += copy.length;
-    }
-    return copies;
+            buffer ->
+                read(chainOf(ranges, buffer)).thenApply(done -> parser.apply(buffer.bytes())));
   }
 
   /** Asks the owner where up to {@link Message#MAX_ITEMS} blocks lie. */

@@ -1,7 +1,6 @@
 package io.rdmashuffle.transport.tcp;
 
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 
 /**
  * What follows the handshake, big-endian. A frame is a type byte, an int and a body.
@@ -60,7 +59,9 @@ final class Frames {
 
   /** What has been put into the frame. */
   static byte[] finish(ByteBuffer frame) {
-    return frame.hasRemaining() ? Arrays.copyOf(frame.array(), frame.position()) : frame.array();
+    byte[] bytes = new byte[frame.position()];
+    frame.get(0, bytes);
+    return bytes;
   }
 
   static ByteBuffer putRange(ByteBuffer frame, int key, long address, int length) {

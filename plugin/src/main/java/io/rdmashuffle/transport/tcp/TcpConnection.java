@@ -82,6 +82,11 @@ final class TcpConnection extends AbstractConnection implements PeerSocket.User,
   }
 
   @Override
+  public boolean isFreeOnThisThread() {
+    return wire.loop.thread.inEventLoop() && !isBusy() && peekWaiting() == null;
+  }
+
+  @Override
   protected void execute(Runnable task) {
     wire.loop.execute(task);
   }

@@ -21,6 +21,7 @@ import java.io.IOException;
 import java.net.ServerSocket;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -174,6 +175,33 @@ class TcpReaderTest extends TcpFixture {
 
     assertThat(ourTarget.buffer().mismatch(ByteBuffer.wrap(content))).isEqualTo(-1);
     assertThat(theirTarget.buffer().mismatch(ByteBuffer.wrap(content))).isEqualTo(-1);
+  }
+
+  @Test
+  void aReadThatFollowsFromACompletionStaysOnItsRailUnlessThatIsTaken() throws Exception {
+    Server server = server();
+    client = open(options().withTcpSocketsPerPeer(2).withTcpThreads(2));
+    RemoteRegion source = filled(server.endpoint(), randomBytes(1), Access.REMOTE_READ).remote();
+    ReadChain chain = new ReadChain().add(source, 0, client.allocate(1, Access.LOCAL), 0, 1);
+    Rails rails =
+        await(
+            client.connectRails(
+                List.of(server.address()), token, ConnectionHandler.IGNORE, PATIENCE));
+    eventually("both rails connect", () -> rails.connections().size() == 2);
+
+    for (Connection rail : rails.connections()) {
+      CompletableFuture<List<CompletableFuture<Completion>>> posted = new CompletableFuture<>();
+      ((TcpConnection) rail)
+          .execute(
+              () ->
+                  posted.complete(
+                      Stream.generate(() -> rails.read(chain, PATIENCE)).limit(3).toList()));
+      List<Connection> used = new ArrayList<>();
+      for (CompletableFuture<Completion> read : await(posted)) {
+        used.add(await(read).connection());
+      }
+      assertThat(used).startsWith(rail).containsAll(rails.connections());
+    }
   }
 
   @Test
