@@ -41,6 +41,7 @@ enum Suite {
   private static final List<String> EVERY_WORKLOAD =
       List.of("tiny", "sql200", "bulk", "sort", "pagerank", "tpch:scale=0.05:queries=3+5+18");
   private static final String FEW_BLOCKS = "tiny:rows=160000:maps=40";
+  private static final String MANY_BLOCKS_FOR_A_TASK = "tiny:maps=1000:reducers=200";
   private static final String SMALL_BATCHES = "sql200:rows=1000000";
   private static final String FEW_BYTES = "bulk:mib=100";
   private static final String BEFORE_IDLING = "sort:records=1000:maps=4:reducers=4";
@@ -102,7 +103,9 @@ enum Suite {
               .toList();
       case COMET ->
           List.of(
-              rows.besideComet(Metric.REDUCE, SMALL_BATCHES, 1.2),
+              rows.besideComet(Metric.REDUCE, MANY_BLOCKS_FOR_A_TASK, 1.2),
+              rows.besideComet(Metric.JOB, MANY_BLOCKS_FOR_A_TASK, 1),
+              rows.besideComet(Metric.REDUCE, SMALL_BATCHES, 1),
               rows.besideComet(Metric.JOB, SMALL_BATCHES, 1),
               rows.besideComet(Metric.JOB, "tpch-parquet:queries=3+5+10", 1));
       case SCALE ->
@@ -114,10 +117,14 @@ enum Suite {
     };
   }
 
-  /** Stock Spark at its defaults and, where that changes the writer, with no bypass. */
+  /**
+   * Stock Spark at its defaults and, where that changes the writer, with no bypass. Beside Comet
+   * both sides have one writer, and a second trial would warm only one of them.
+   */
   static List<Trial> stockTrials(Variant stock, String workload) {
     Trial trial = Trial.run(stock, workload);
     if (stock == Variant.STOCK_DEFAULTS
+        || stock.usesComet()
         || Workloads.parse(workload).reducers() > DEFAULT_BYPASS_THRESHOLD) {
       return List.of(trial);
     }
