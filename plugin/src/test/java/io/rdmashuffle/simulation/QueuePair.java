@@ -223,7 +223,11 @@ final class QueuePair extends AbstractConnection {
     if (!isDirectory(source)) {
       return false;
     }
-    int at = (int) (chain.remote(i).address() - source.iova() + chain.remoteOffset(i));
+    // Since this range landed, its key may have been reissued for another region.
+    if (chain.remote(i).address() != source.iova()) {
+      return false;
+    }
+    int at = (int) chain.remoteOffset(i);
     ByteBuffer landed = chain.local(i).sharedBuffer().slice(chain.localOffset(i), chain.length(i));
     return !landed.equals(source.memory().buffer().slice(at, chain.length(i)));
   }

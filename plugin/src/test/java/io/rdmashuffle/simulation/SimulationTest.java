@@ -81,15 +81,6 @@ class SimulationTest {
     assertThat(tally.get("retries")).isGreaterThan(100);
   }
 
-  /** Its READ of a tile sees three of the four parts of an output that is being listed. */
-  @Test
-  void aDirectoryReadThatRacesACommitCostsOnlyARetry() {
-    Map<String, Long> tally = new HashMap<>();
-    run(721_284, tally);
-    assertThat(tally.get("retries")).isPositive();
-    assertThat(tally.get("handedBack")).isZero();
-  }
-
   @Test
   void aTaskThatStandsStillIsAHang() {
     World world = new World(0, corpus.directory());

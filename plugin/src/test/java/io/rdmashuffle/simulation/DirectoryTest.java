@@ -11,8 +11,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Directories of several tiles, whose bands are READ in chains. */
-class ManyTilesTest extends WorldTest {
+/** READs of directories that have several tiles, or that change meanwhile. */
+class DirectoryTest extends WorldTest {
   /** So many that the first tile has one column, and 400 maps take nine tiles. */
   private static final int PARTITIONS = 2_000;
 
@@ -71,6 +71,27 @@ class ManyTilesTest extends WorldTest {
         .allMatch(task -> task.gotEverything() || (broken > 0 && task.damaged.isEmpty()));
     assertThat(reducer.counter("retries")).isPositive();
     assertThat(reducer.counter("blocks.direct")).isPositive();
+  }
+
+  /** Commits at random moments, until a READ of a tile sees only some of an output's parts. */
+  @Test
+  void aReadThatRacesACommitCostsOnlyARetry() {
+    limits.regionBytes = limits.pageBytes;
+    Output ofFourParts = output(4, limits.pageBytes);
+    Owner owner = world.addOwner();
+    Reducer reducer = world.addReducer();
+    for (int shuffle = 0; shuffle < 20_000 && reducer.counter("retries") == 0; shuffle++) {
+      owner.commit(shuffle, 0, ofFourParts);
+      Task early = reducer.readAll(shuffle);
+      world.clock.advance(Duration.ofNanos(world.random.nextLong(5 * world.delay() + 1)));
+      owner.commit(shuffle, 1, ofFourParts);
+      List<Task> tasks = List.of(early, reducer.readAll(shuffle));
+      world.finish(tasks);
+      assertThat(tasks).allMatch(Task::gotEverything);
+      owner.remove(shuffle);
+    }
+    assertThat(world.directoryReadRaced).isTrue();
+    assertThat(reducer.counter("retries")).isPositive();
   }
 
   private Owner ownerOfMaps(int maps, IntToLongFunction mapIds) {
