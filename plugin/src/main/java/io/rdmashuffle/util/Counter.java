@@ -107,7 +107,7 @@ public enum Counter {
   FALLBACKS_ENCRYPTION(
       "fallbacks.encryption",
       Kind.FALLBACK,
-      "Spark encrypts the network but not the shuffle files."),
+      "Spark encrypts the network, and the shuffle files may be readable."),
   FALLBACKS_VERSION(
       "fallbacks.version", Kind.FALLBACK, "The peer runs another version of the protocol."),
   FALLBACKS_UNREACHABLE(

@@ -116,7 +116,7 @@ final class Advice {
     try {
       Installation installation = new Installation(application);
       obstacles.addAll(installation.obstacles);
-      if (totals.shuffles() && !installation.keepsFilesElsewhere()) {
+      if (totals.shuffles() && !installation.isOutOfReach()) {
         settings.putAll(installation.settings);
         notes.addAll(installation.notes);
         if (!installation.conf.get("spark.master", "").matches("local(\\[.*)?")) {
@@ -152,7 +152,7 @@ final class Advice {
     if (totals.tasks == 0) {
       return Verdict.NO_TASKS;
     }
-    if (installation != null && installation.keepsFilesElsewhere()) {
+    if (installation != null && installation.isOutOfReach()) {
       return Verdict.STANDS_ASIDE;
     }
     if (installation != null && installation.isRunning()) {

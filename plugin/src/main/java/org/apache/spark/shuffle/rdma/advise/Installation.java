@@ -9,6 +9,7 @@ import java.util.regex.Pattern;
 import org.apache.spark.SparkConf;
 import org.apache.spark.shuffle.rdma.client.EntryChoice;
 import org.apache.spark.shuffle.rdma.runtime.TransportConditions;
+import org.apache.spark.shuffle.rdma.settings.ManagerKind;
 import org.apache.spark.shuffle.rdma.settings.Setting;
 import org.apache.spark.shuffle.rdma.settings.Settings;
 import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
@@ -17,7 +18,6 @@ import org.jspecify.annotations.Nullable;
 
 /** How the plugin would come into an application: its entry, and what stands in its way. */
 final class Installation {
-  private static final String MANAGER_KEY = "spark.shuffle.manager";
   private static final String PLUGINS_KEY = "spark.plugins";
   private static final Pattern VERSION = Pattern.compile("(\\d{1,4})(?:\\.(\\d{1,2}))?");
 
@@ -39,7 +39,7 @@ final class Installation {
   private final Application application;
   private final boolean takesManager;
   private final boolean running;
-  private boolean keepsFilesElsewhere;
+  private boolean isOutOfReach;
 
   Installation(Application application) {
     this.application = application;
@@ -57,11 +57,12 @@ final class Installation {
         conf.remove(setting.key());
       }
     }
+    ManagerKind manager = ManagerKind.in(conf);
     takesManager =
-        EntryChoice.hasOurManager(conf)
-            || (EntryChoice.hasStockManager(conf) && !EntryChoice.hasNativeEngine(conf));
+        manager == ManagerKind.OURS
+            || (manager == ManagerKind.SPARKS && !EntryChoice.hasNativeEngine(conf));
     boolean named =
-        EntryChoice.hasOurManager(conf) || EntryChoice.plugins(conf).contains(EntryChoice.PLUGIN);
+        manager == ManagerKind.OURS || EntryChoice.plugins(conf).contains(EntryChoice.PLUGIN);
     running = named && Settings.ENABLED.in(conf);
     if (application.settings.isEmpty()) {
       notes.add("The log lacks the application's settings, so Spark's defaults were assumed.");
@@ -81,14 +82,14 @@ final class Installation {
     return running;
   }
 
-  /** Whether its shuffles lie where the plugin could never serve them. */
-  boolean keepsFilesElsewhere() {
-    return keepsFilesElsewhere;
+  /** Whether the plugin could never serve its shuffles. */
+  boolean isOutOfReach() {
+    return isOutOfReach;
   }
 
   /** What would change, once the obstacles have been mended as they say. */
   SavingModel model() {
-    if (keepsFilesElsewhere) {
+    if (isOutOfReach) {
       return SavingModel.NOTHING;
     }
     if (running) {
@@ -111,13 +112,16 @@ final class Installation {
   private void findObstacles() {
     SparkSettings spark = new SparkSettings(conf);
     ShuffleFormat format = new ShuffleFormat(conf);
-    String manager = Text.shortened(conf.get(MANAGER_KEY, ""), 200);
+    String manager = Text.shortened(conf.get(ManagerKind.KEY, ""), 200);
     boolean remote = REMOTE_SERVICE.matcher(manager).find();
-    keepsFilesElsewhere = remote || !spark.usesLocalDiskIo();
+    isOutOfReach =
+        remote
+            || !spark.usesLocalDiskIo()
+            || TransportConditions.whyEncryptionIsUnknown(conf) != null;
     if (remote) {
       obstacles.add(
           "%s is %s, which keeps shuffles away from the executors. The plugin serves only their own files."
-              .formatted(MANAGER_KEY, manager));
+              .formatted(ManagerKind.KEY, manager));
     } else if (!takesManager && !running && !EntryChoice.hasNativeEngine(conf)) {
       notes.add(
           "The plugin stands aside unless %s keeps its shuffle files as Spark does."
@@ -152,7 +156,7 @@ final class Installation {
 
   private void addEntry() {
     if (takesManager) {
-      settings.put(MANAGER_KEY, EntryChoice.MANAGER);
+      settings.put(ManagerKind.KEY, ManagerKind.OUR_CLASS);
       return;
     }
     List<String> plugins = new ArrayList<>(EntryChoice.plugins(conf));

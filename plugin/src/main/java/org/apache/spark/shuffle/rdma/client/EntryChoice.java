@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.SparkConf;
+import org.apache.spark.shuffle.rdma.settings.ManagerKind;
 import org.apache.spark.shuffle.rdma.settings.Settings;
 import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
 import org.jspecify.annotations.Nullable;
@@ -12,7 +13,6 @@ import org.jspecify.annotations.Nullable;
 /** Which of the two entries an application needs: the shuffle manager, or the plugin. */
 public final class EntryChoice {
   private static final Log LOG = Log.of(EntryChoice.class);
-  public static final String MANAGER = "org.apache.spark.shuffle.rdma.RdmaShuffleManager";
   public static final String PLUGIN = "org.apache.spark.shuffle.rdma.RdmaShufflePlugin";
 
   /** By the end of their plugins' names, the managers that native engines need. */
@@ -26,16 +26,7 @@ public final class EntryChoice {
 
   /** Under our own manager, the plugin has nothing to add. */
   static boolean needsPlugin(SparkConf conf) {
-    return Settings.ENABLED.in(conf) && !hasOurManager(conf);
-  }
-
-  public static boolean hasOurManager(SparkConf conf) {
-    return conf.get("spark.shuffle.manager", "").strip().equals(MANAGER);
-  }
-
-  public static boolean hasStockManager(SparkConf conf) {
-    return conf.get("spark.shuffle.manager", "sort")
-        .matches("(?i)(tungsten-)?sort|org\\.apache\\.spark\\.shuffle\\.sort\\.SortShuffleManager");
+    return Settings.ENABLED.in(conf) && ManagerKind.in(conf) != ManagerKind.OURS;
   }
 
   public static boolean hasNativeEngine(SparkConf conf) {

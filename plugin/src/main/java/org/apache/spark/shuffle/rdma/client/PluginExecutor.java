@@ -22,6 +22,7 @@ import org.apache.spark.shuffle.rdma.monitor.Monitor;
 import org.apache.spark.shuffle.rdma.runtime.BackgroundStart;
 import org.apache.spark.shuffle.rdma.runtime.ExecutorRuntime;
 import org.apache.spark.shuffle.rdma.runtime.RuntimeObserver;
+import org.apache.spark.shuffle.rdma.settings.ManagerKind;
 import org.apache.spark.shuffle.rdma.settings.Settings;
 import org.jspecify.annotations.Nullable;
 
@@ -81,7 +82,8 @@ public final class PluginExecutor implements ExecutorPlugin {
 
   /** Stock Spark reads checksums only to explain a failure, so nothing shows that others' hold. */
   private static SparkConf withTrustedChecksums(SparkConf conf) {
-    return EntryChoice.hasStockManager(conf) || Settings.VERIFY_CHECKSUMS.in(conf).isPresent()
+    return ManagerKind.in(conf) == ManagerKind.SPARKS
+            || Settings.VERIFY_CHECKSUMS.in(conf).isPresent()
         ? conf
         : conf.clone().set(Settings.VERIFY_CHECKSUMS.key(), "false");
   }

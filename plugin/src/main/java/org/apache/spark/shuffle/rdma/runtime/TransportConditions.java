@@ -3,6 +3,8 @@ package org.apache.spark.shuffle.rdma.runtime;
 import io.rdmashuffle.block.FallbackCause;
 import io.rdmashuffle.block.UnavailableException;
 import java.util.List;
+import org.apache.spark.SparkConf;
+import org.apache.spark.shuffle.rdma.settings.ManagerKind;
 import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
 import org.apache.spark.shuffle.rdma.settings.SparkSettings;
 import org.jspecify.annotations.Nullable;
@@ -40,15 +42,36 @@ public final class TransportConditions {
     }
   }
 
-  /** Null unless the application encrypts its network, and not its files. */
+  /** Null unless the application encrypts its network, and its files may be readable. */
   public static @Nullable String whyBytesWouldBeExposed(SparkSettings spark, ShuffleFormat format) {
-    for (String key : NETWORK_ENCRYPTION) {
-      if (spark.conf().getBoolean(key, false) && !format.isEncrypted()) {
-        return key
-            + " is on, and RDMA would send shuffle bytes in the clear. Set"
-            + " spark.io.encryption.enabled=true, which encrypts the shuffle files themselves.";
-      }
+    String unknown = whyEncryptionIsUnknown(spark.conf());
+    String key = networkEncryptionIn(spark.conf());
+    if (unknown != null || key == null || format.isEncrypted()) {
+      return unknown;
     }
-    return null;
+    return key
+        + " is on, and RDMA would send shuffle bytes in the clear. Set"
+        + " spark.io.encryption.enabled=true, which encrypts the shuffle files themselves.";
+  }
+
+  /**
+   * Null unless the network is encrypted under a manager whose writers may ignore I/O encryption.
+   */
+  public static @Nullable String whyEncryptionIsUnknown(SparkConf conf) {
+    String key = networkEncryptionIn(conf);
+    if (key == null || ManagerKind.in(conf) != ManagerKind.OTHER) {
+      return null;
+    }
+    return key
+        + " is on, and RDMA could send shuffle bytes in the clear, since this shuffle manager may"
+        + " write them unencrypted whatever spark.io.encryption.enabled says. With network"
+        + " encryption, RDMA needs Spark's shuffle manager or RDMA Shuffle's.";
+  }
+
+  private static @Nullable String networkEncryptionIn(SparkConf conf) {
+    return NETWORK_ENCRYPTION.stream()
+        .filter(key -> Boolean.parseBoolean(conf.get(key, "").strip()))
+        .findFirst()
+        .orElse(null);
   }
 }

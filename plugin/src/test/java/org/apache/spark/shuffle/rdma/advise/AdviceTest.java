@@ -16,6 +16,7 @@ import org.apache.spark.SparkConf;
 import org.apache.spark.shuffle.rdma.client.EntryChoice;
 import org.apache.spark.shuffle.rdma.monitor.RdmaShuffleSummary;
 import org.apache.spark.shuffle.rdma.settings.ExecutorHost;
+import org.apache.spark.shuffle.rdma.settings.ManagerKind;
 import org.apache.spark.shuffle.rdma.settings.MemoryPlan;
 import org.apache.spark.shuffle.rdma.settings.Settings;
 import org.apache.spark.shuffle.rdma.settings.SparkSettings;
@@ -162,7 +163,7 @@ class AdviceTest {
   @Test
   void aSmallShuffleNeedsOnlyTheManager() throws IOException {
     assertThat(settingsOf(advise(MIB, Map.of("spark.executor.extraClassPath", "/a.jar"))))
-        .isEqualTo(Map.of(MANAGER, EntryChoice.MANAGER));
+        .isEqualTo(Map.of(MANAGER, ManagerKind.OUR_CLASS));
   }
 
   @ParameterizedTest
@@ -244,6 +245,18 @@ class AdviceTest {
   }
 
   @Test
+  void neverOffersIoEncryptionAsTheRemedyUnderAnotherManager() throws IOException {
+    Map<String, String> settings =
+        Map.of(MANAGER, "com.example.Native", "spark.network.crypto.enabled", "true");
+    JsonNode advice = advise(500 * MIB, settings);
+    assertThat(advice.get("verdict").asText()).isEqualTo("stands-aside");
+    assertThat(texts(advice.get("obstacles")))
+        .singleElement()
+        .asString()
+        .doesNotContain("Set spark.io.encryption");
+  }
+
+  @Test
   void namesOldVersionsPushAndTheOldProtocol() throws IOException {
     MadeLog log =
         MadeLog.ofOneShuffle(
@@ -271,7 +284,7 @@ class AdviceTest {
   @Test
   void anApplicationWithThePluginCanGainOnlyWhatFellBack() throws IOException {
     for (String path : List.of("staged", "fallback")) {
-      MadeLog log = MadeLog.ofOneShuffle("a", 500 * MIB, Map.of(MANAGER, EntryChoice.MANAGER));
+      MadeLog log = MadeLog.ofOneShuffle("a", 500 * MIB, Map.of(MANAGER, ManagerKind.OUR_CLASS));
       log.event(RdmaShuffleSummary.class.getName()).putObject("bytes").put(path, 1000 * MIB);
       JsonNode advice = advise(log);
       assertThat(advice.get("verdict").asText()).isEqualTo("has-plugin");
