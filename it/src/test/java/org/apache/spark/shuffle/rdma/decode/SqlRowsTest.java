@@ -12,6 +12,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.spark.SparkConf;
 import org.apache.spark.serializer.KryoSerializer;
 import org.apache.spark.serializer.SerializationStream;
@@ -20,6 +22,7 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.execution.UnsafeRowSerializer;
 import org.junit.jupiter.api.Test;
 import scala.Tuple2;
+import scala.collection.Iterator;
 import scala.reflect.ClassTag;
 
 class SqlRowsTest {
@@ -28,7 +31,6 @@ class SqlRowsTest {
 
   @Test
   void readsWhatSparkWroteHoweverTheStreamIsCut() {
-    SqlRows reader = SqlRows.replacing(serializer);
     for (int stream = 0; stream < 50; stream++) {
       List<byte[]> rows = new ArrayList<>();
       for (int i = random.nextInt(200); i > 0; i--) {
@@ -36,9 +38,7 @@ class SqlRowsTest {
         random.nextBytes(row);
         rows.add(row);
       }
-      assertThat(
-              readAll(reader.from(new StreamChunks().from(trickle(written(rows))), cause -> cause)))
-          .containsExactlyElementsOf(rows);
+      assertThat(readAll(reader(trickle(written(rows))))).containsExactlyElementsOf(rows);
     }
   }
 
@@ -46,9 +46,7 @@ class SqlRowsTest {
   void wideRowsComeWholeAmongNarrowOnes() {
     List<byte[]> rows = List.of(new byte[8], new byte[2 << 20], new byte[16], new byte[1 << 20]);
     rows.forEach(random::nextBytes);
-    SqlRows reader =
-        SqlRows.replacing(serializer)
-            .from(new StreamChunks().from(trickle(written(rows))), cause -> cause);
+    SqlRows reader = reader(trickle(written(rows)));
     assertThat(readAll(reader)).containsExactlyElementsOf(rows);
   }
 
@@ -57,11 +55,7 @@ class SqlRowsTest {
     byte[] whole = written(List.of(new byte[16]));
     for (int length = 1; length < whole.length; length++) {
       InputStream cut = new ByteArrayInputStream(Arrays.copyOf(whole, length));
-      assertThatThrownBy(
-              () ->
-                  readAll(
-                      SqlRows.replacing(serializer)
-                          .from(new StreamChunks().from(cut), cause -> cause)))
+      assertThatThrownBy(() -> readAll(reader(cut)))
           .isExactlyInstanceOf(IOException.class)
           .hasMessageContaining("ends inside a row");
     }
@@ -69,7 +63,49 @@ class SqlRowsTest {
 
   @Test
   void leavesOtherSerializersAlone() {
-    assertThat(SqlRows.replacing(new KryoSerializer(new SparkConf()))).isNull();
+    assertThat(SqlRowFormat.of(new KryoSerializer(new SparkConf()))).isNull();
+  }
+
+  @Test
+  void leavesUntouchedAllThatSparksReaderDoes() {
+    List<byte[]> blocks = new ArrayList<>();
+    for (int block = 0; block < 200; block++) {
+      List<byte[]> rows = new ArrayList<>();
+      for (int i = 1 + random.nextInt(random.nextBoolean() ? 3 : 60); i > 0; i--) {
+        rows.add(
+            new byte[8 * (random.nextInt(9) == 0 ? 126 + random.nextInt(5) : random.nextInt(9))]);
+        random.nextBytes(rows.get(rows.size() - 1));
+      }
+      blocks.add(written(rows));
+    }
+    StreamChunks shared = new StreamChunks();
+    SqlRowFormat format = SqlRowFormat.of(serializer);
+
+    assertThat(keptFrom(blocks, in -> new SqlRows(format, shared.from(in), cause -> cause)))
+        .containsExactlyElementsOf(
+            keptFrom(
+                blocks, in -> serializer.newInstance().deserializeStream(in).asKeyValueIterator()));
+  }
+
+  /** What a task sees in the end if it keeps each pair, a pointer to its bytes, and getBytes(). */
+  private List<byte[]> keptFrom(List<byte[]> blocks, Function<InputStream, Iterator<?>> reader) {
+    List<Supplier<byte[]>> kept = new ArrayList<>();
+    for (byte[] block : blocks) {
+      for (Iterator<?> pairs = reader.apply(trickle(block)); pairs.hasNext(); ) {
+        Tuple2<?, ?> pair = (Tuple2<?, ?>) pairs.next();
+        UnsafeRow row = (UnsafeRow) pair._2();
+        UnsafeRow pointer = new UnsafeRow(1);
+        pointer.pointTo(row.getBaseObject(), row.getBaseOffset(), row.getSizeInBytes());
+        byte[] bytes = row.getBytes();
+        kept.addAll(
+            List.of(() -> ((UnsafeRow) pair._2()).getBytes(), pointer::getBytes, () -> bytes));
+      }
+    }
+    return kept.stream().map(Supplier::get).toList();
+  }
+
+  private SqlRows reader(InputStream in) {
+    return new SqlRows(SqlRowFormat.of(serializer), new StreamChunks().from(in), cause -> cause);
   }
 
   private static List<byte[]> readAll(SqlRows reader) {

@@ -11,6 +11,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Calls on SQL's rows. Load it only with SQL's serializer, since Spark may run without SQL. */
 public final class UnsafeRows {
+  private static final String ROW = "org.apache.spark.sql.catalyst.expressions.UnsafeRow";
+  private static final MethodHandle NEW_ROW = constructor();
+  private static final MethodHandle FIELDS = find("numFields", int.class);
   private static final MethodHandle POINT_TO =
       find("pointTo", void.class, Object.class, long.class, int.class);
   private static final MethodHandle BASE_OBJECT = find("getBaseObject", Object.class);
@@ -19,9 +22,25 @@ public final class UnsafeRows {
 
   private UnsafeRows() {}
 
-  public static void pointTo(Object row, byte[] array, int offset, int length) {
+  public static Object newRow(int fields) {
     try {
-      POINT_TO.invokeExact(row, (Object) array, (long) Platform.BYTE_ARRAY_OFFSET + offset, length);
+      return (Object) NEW_ROW.invokeExact(fields);
+    } catch (Throwable e) {
+      throw Rethrow.unchecked(e);
+    }
+  }
+
+  public static int fieldsOf(Object row) {
+    try {
+      return (int) FIELDS.invokeExact(row);
+    } catch (Throwable e) {
+      throw Rethrow.unchecked(e);
+    }
+  }
+
+  public static void pointTo(Object row, byte[] array, int length) {
+    try {
+      POINT_TO.invokeExact(row, (Object) array, (long) Platform.BYTE_ARRAY_OFFSET, length);
     } catch (Throwable e) {
       throw Rethrow.unchecked(e);
     }
@@ -60,12 +79,21 @@ public final class UnsafeRows {
     return (AccumulatorV2<Object, Object>) field.get(serializer);
   }
 
+  private static MethodHandle constructor() {
+    try {
+      return MethodHandles.publicLookup()
+          .findConstructor(Class.forName(ROW), MethodType.methodType(void.class, int.class))
+          .asType(MethodType.methodType(Object.class, int.class));
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("UnsafeRow has another constructor", e);
+    }
+  }
+
   private static MethodHandle find(String name, Class<?> result, Class<?>... parameters) {
     try {
       MethodType type = MethodType.methodType(result, parameters);
       return MethodHandles.publicLookup()
-          .findVirtual(
-              Class.forName("org.apache.spark.sql.catalyst.expressions.UnsafeRow"), name, type)
+          .findVirtual(Class.forName(ROW), name, type)
           .asType(type.insertParameterTypes(0, Object.class));
     } catch (ReflectiveOperationException e) {
       throw new LinkageError("UnsafeRow has no " + name, e);

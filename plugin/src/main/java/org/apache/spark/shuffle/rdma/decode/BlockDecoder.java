@@ -22,8 +22,9 @@ public final class BlockDecoder implements AutoCloseable {
   private final SerializerManager codecs;
   private final ShuffleFormat format;
   private final boolean concatenates;
+  private final boolean reusesRecords;
   private final SerializerInstance serializer;
-  private final @Nullable SqlRows sqlRows;
+  private final @Nullable SqlRowFormat sqlRows;
   private final @Nullable Lz4Frames lz4;
   private final StreamChunks streamChunks = new StreamChunks();
   private volatile @Nullable DecodedStream current;
@@ -36,8 +37,9 @@ public final class BlockDecoder implements AutoCloseable {
     this.codecs = codecs;
     this.format = format;
     this.concatenates = KnownSerializers.concatenates(serializer);
+    this.reusesRecords = KnownSerializers.isSqlRows(serializer);
     this.serializer = serializer.newInstance();
-    this.sqlRows = ownDecoding ? SqlRows.replacing(serializer) : null;
+    this.sqlRows = ownDecoding ? SqlRowFormat.of(serializer) : null;
     this.lz4 =
         ownDecoding && format.codec().equals(ShuffleFormat.LZ4) && !format.isEncrypted()
             ? new Lz4Frames()
@@ -46,10 +48,12 @@ public final class BlockDecoder implements AutoCloseable {
 
   /**
    * Whether all of a batch may be decoded as one stream. Where damage shows as a block is opened,
-   * each unchecked block is opened by itself, so that it can still be fetched again.
+   * each unchecked block is opened by itself, so that it can still be fetched again. SQL's rows are
+   * never joined, since each block's last row must stay as it is.
    */
   public boolean mayJoin(BlockBatch batch) {
     return concatenates
+        && !reusesRecords
         && format.isJoinable()
         && (!format.findsDamageOnOpening() || batch.isChecked());
   }
@@ -65,14 +69,14 @@ public final class BlockDecoder implements AutoCloseable {
     close();
     boolean ahead = format.decodeAheadBytes() > 0 && !batch.isChecked();
     if (sqlRows != null && lz4 != null && !ahead) {
-      return sqlRows.from(lz4.from(raw), onError);
+      return new SqlRows(sqlRows, lz4.from(raw), onError);
     }
     // SQL's rows have all their errors translated in one place, their own among them.
     DecodedStream stream =
         new DecodedStream(() -> open(name, raw, ahead), onError, sqlRows == null);
     current = stream;
     return sqlRows != null
-        ? sqlRows.from(streamChunks.from(stream), onError)
+        ? new SqlRows(sqlRows, streamChunks.from(stream), onError)
         : serializer.deserializeStream(stream).asKeyValueIterator();
   }
 

@@ -1,96 +1,43 @@
 package org.apache.spark.shuffle.rdma.decode;
 
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
-import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.Arrays;
 import java.util.function.Function;
-import org.apache.spark.serializer.Serializer;
-import org.apache.spark.serializer.SerializerInstance;
 import org.apache.spark.shuffle.rdma.compat.Rethrow;
 import org.apache.spark.shuffle.rdma.compat.UnsafeRows;
-import org.apache.spark.unsafe.Platform;
-import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 import scala.collection.AbstractIterator;
-import scala.collection.Iterator;
 
 /**
- * Reads what SQL's row serializer wrote: a big-endian length, then the row. A row points into the
- * decoded chunk, and is copied only if it touches that chunk's end. Like Spark's reader, this gives
- * the same pair and row each time, good until the next. For one thread.
+ * The rows of one block. For one thread.
+ *
+ * <p>It overwrites exactly what Spark's reader overwrites. Each block has a pair, a row and a
+ * buffer of its own, and a longer row gets a new buffer. Jobs rely on that: Spark's interpreted
+ * aggregates keep pointers into a block's last row, and {@code UnsafeRow.getBytes} returns a buffer
+ * that fits its row exactly. So a row never points into a decoded chunk.
  */
-public final class SqlRows extends AbstractIterator<Object> {
+final class SqlRows extends AbstractIterator<Object> {
   private static final VarHandle LENGTHS =
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
-  private static final int MAX_KEPT_COPY_BYTES = 512 << 10;
-  private static final byte[] NO_BYTES = {};
+  private static final int SPARKS_FIRST_BUFFER_BYTES = 1024;
 
-  private final SerializerInstance sparks;
-  private final Tuple2<?, ?> pair;
   private final Object row;
-  private DecodedChunks chunks = new StreamChunks();
-  private Function<IOException, Exception> onError = cause -> cause;
-  private byte[] chunk = NO_BYTES;
-  private byte[] copy = NO_BYTES;
+  private final Tuple2<?, ?> pair;
+  private final DecodedChunks chunks;
+  private final Function<IOException, Exception> onError;
+  private byte[] buffer = new byte[SPARKS_FIRST_BUFFER_BYTES];
+  private byte[] chunk = buffer;
   private int position;
   private int limit;
 
-  private SqlRows(SerializerInstance sparks, Tuple2<?, ?> pair) {
-    this.sparks = sparks;
-    this.pair = pair;
-    this.row = pair._2();
-  }
-
-  /** Whether this is SQL's serializer, and its rows have the form that is described above. */
-  public static boolean isFormatOf(Serializer serializer) {
-    return replacing(serializer) != null;
-  }
-
-  /** Null unless this is SQL's serializer, and it reads a sample just as this class would. */
-  static @Nullable SqlRows replacing(Serializer serializer) {
-    // Rows in a chunk do not start on a word's edge.
-    if (!KnownSerializers.isSqlRows(serializer) || !Platform.unaligned()) {
-      return null;
-    }
-    byte[][] rows = {new byte[264], {1, 2, 3, 4, 5, 6, 7, 8}};
-    ByteBuffer sample = ByteBuffer.allocate(280);
-    for (byte[] each : rows) {
-      sample.putInt(each.length).put(each);
-    }
-    try {
-      SerializerInstance sparks = serializer.newInstance();
-      Iterator<Tuple2<Object, Object>> read = rowsIn(sample.array(), sparks);
-      Tuple2<Object, Object> pair = null;
-      for (byte[] each : rows) {
-        pair = read.next();
-        byte[] found = new byte[UnsafeRows.sizeOf(pair._2())];
-        UnsafeRows.copy(pair._2(), 0, found, 0, found.length);
-        if (!Arrays.equals(each, found)) {
-          return null;
-        }
-      }
-      return pair == null || read.hasNext() ? null : new SqlRows(sparks, pair);
-    } catch (Exception | LinkageError anotherFormat) {
-      return null;
-    }
-  }
-
-  private static Iterator<Tuple2<Object, Object>> rowsIn(byte[] bytes, SerializerInstance sparks) {
-    return sparks.deserializeStream(new ByteArrayInputStream(bytes)).asKeyValueIterator();
-  }
-
-  /** Turns to other chunks. {@code errors} makes what is thrown in place of an error in them. */
-  SqlRows from(DecodedChunks next, Function<IOException, Exception> errors) {
-    chunks = next;
-    onError = errors;
-    position = 0;
-    limit = 0;
-
-    return this;
+  /** {@code onError} makes what is thrown in place of an error in the chunks. */
+  SqlRows(SqlRowFormat format, DecodedChunks chunks, Function<IOException, Exception> onError) {
+    this.row = UnsafeRows.newRow(format.fields());
+    this.pair = new Tuple2<>(format.key(), row);
+    this.chunks = chunks;
+    this.onError = onError;
   }
 
   @Override
@@ -101,40 +48,36 @@ public final class SqlRows extends AbstractIterator<Object> {
   @Override
   public Object next() {
     int start = position + Integer.BYTES;
-    int length = start < limit ? (int) LENGTHS.get(chunk, position) : -1;
-    // A row that ends the chunk is copied, since looking for the next one overwrites the chunk.
-    if (length >= 0 && length < limit - start) {
-      UnsafeRows.pointTo(row, chunk, start, length);
+    int length = start <= limit ? (int) LENGTHS.get(chunk, position) : -1;
+    if (length >= 0 && length <= limit - start && length <= buffer.length) {
+      System.arraycopy(chunk, start, buffer, 0, length);
       position = start + length;
-      return pair;
+    } else {
+      length = readInParts();
     }
-    return copyRow();
+    UnsafeRows.pointTo(row, buffer, length);
+    return pair;
   }
 
-  private Tuple2<?, ?> copyRow() {
+  /** Returns the row's length. */
+  private int readInParts() {
     int length = 0;
     for (int i = 0; i < Integer.BYTES; i++) {
       require(hasNext(), "The block ends inside a row's length");
       length = length << 8 | Byte.toUnsignedInt(chunk[position++]);
     }
     require(length >= 0, "The block holds a row of negative length");
-    byte[] into = length > copy.length ? new byte[length] : copy;
+    if (length > buffer.length) {
+      buffer = new byte[length];
+    }
     for (int done = 0; done < length; ) {
       require(hasNext(), "The block ends inside a row");
       int count = Math.min(length - done, limit - position);
-      System.arraycopy(chunk, position, into, done, count);
+      System.arraycopy(chunk, position, buffer, done, count);
       position += count;
       done += count;
     }
-    if (length > MAX_KEPT_COPY_BYTES) {
-      // A wide row gets a pair of its own, so that it is garbage as soon as the task lets go of it.
-      Tuple2<?, ?> own = rowsIn(new byte[Integer.BYTES], sparks).next();
-      UnsafeRows.pointTo(own._2(), into, 0, length);
-      return own;
-    }
-    copy = into;
-    UnsafeRows.pointTo(row, copy, 0, length);
-    return pair;
+    return length;
   }
 
   private boolean refill() {

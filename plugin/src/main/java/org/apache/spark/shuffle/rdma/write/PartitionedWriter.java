@@ -21,7 +21,7 @@ import org.apache.spark.shuffle.ShuffleWriter;
 import org.apache.spark.shuffle.rdma.compat.MapStatuses;
 import org.apache.spark.shuffle.rdma.compat.UnsafeRows;
 import org.apache.spark.shuffle.rdma.decode.KnownSerializers;
-import org.apache.spark.shuffle.rdma.decode.SqlRows;
+import org.apache.spark.shuffle.rdma.decode.SqlRowFormat;
 import org.apache.spark.shuffle.sort.BypassMergeSortShuffleHandle;
 import org.apache.spark.shuffle.sort.SerializedShuffleHandle;
 import org.apache.spark.util.AccumulatorV2;
@@ -112,7 +112,7 @@ public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
         && !dependency.shuffleMergeAllowed()
         && dependency.partitioner().numPartitions() <= MAX_PARTITIONS
         && KnownSerializers.concatenates(serializer)
-        && (!KnownSerializers.isSqlRows(serializer) || SqlRows.isFormatOf(serializer))
+        && (!KnownSerializers.isSqlRows(serializer) || SqlRowFormat.of(serializer) != null)
         && MapStatuses.arePossible();
   }
 
