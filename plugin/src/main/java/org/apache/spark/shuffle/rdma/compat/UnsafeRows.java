@@ -54,17 +54,18 @@ public final class UnsafeRows {
     }
   }
 
-  /** Copies some of a row's bytes, which may lie off the heap. The caller checks both ranges. */
-  public static void copy(Object row, int from, byte[] into, int offset, int length) {
+  /** Null for a row off the heap. */
+  public static @Nullable Object baseOf(Object row) {
     try {
-      Object base = (Object) BASE_OBJECT.invokeExact(row);
-      long address = (long) BASE_OFFSET.invokeExact(row) + from;
-      if (base instanceof byte[] array) {
-        System.arraycopy(array, (int) (address - Platform.BYTE_ARRAY_OFFSET), into, offset, length);
-      } else {
-        Platform.copyMemory(
-            base, address, into, (long) Platform.BYTE_ARRAY_OFFSET + offset, length);
-      }
+      return (Object) BASE_OBJECT.invokeExact(row);
+    } catch (Throwable e) {
+      throw Rethrow.unchecked(e);
+    }
+  }
+
+  public static long addressOf(Object row) {
+    try {
+      return (long) BASE_OFFSET.invokeExact(row);
     } catch (Throwable e) {
       throw Rethrow.unchecked(e);
     }

@@ -37,7 +37,12 @@ public record SqlRowFormat(Object key, int fields) {
       for (byte[] each : rows) {
         Tuple2<Object, Object> pair = read.next();
         byte[] found = new byte[UnsafeRows.sizeOf(pair._2())];
-        UnsafeRows.copy(pair._2(), 0, found, 0, found.length);
+        Platform.copyMemory(
+            UnsafeRows.baseOf(pair._2()),
+            UnsafeRows.addressOf(pair._2()),
+            found,
+            Platform.BYTE_ARRAY_OFFSET,
+            found.length);
         if (!Arrays.equals(each, found)) {
           return null;
         }

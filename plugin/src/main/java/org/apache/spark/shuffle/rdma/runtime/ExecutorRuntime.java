@@ -104,9 +104,7 @@ public final class ExecutorRuntime implements AutoCloseable {
             Settings.FALLBACK.in(conf),
             Settings.DECODER.in(conf),
             Settings.SORT.in(conf));
-    writeServices =
-        new WriteServices(
-            env.blockManager(), resolver, spark, format, counters, Settings.WRITER.in(conf));
+    writeServices = new WriteServices(env.blockManager(), resolver, spark, format, counters);
   }
 
   private @Nullable BlockSource startFetch(

@@ -5,7 +5,10 @@ import static org.apache.spark.internal.config.package$.MODULE$;
 import java.time.Duration;
 import org.apache.spark.SparkConf;
 import org.apache.spark.internal.config.ConfigEntry;
+import org.apache.spark.internal.config.ConfigEntry$;
 import org.apache.spark.internal.config.Network$;
+import org.apache.spark.io.CompressionCodec;
+import org.apache.spark.io.CompressionCodec$;
 import scala.Option;
 
 /** Spark's own settings, read through its declarations, so that their defaults are Spark's. */
@@ -59,6 +62,27 @@ public record SparkSettings(SparkConf conf) {
   /** Spark 3.5 has no declaration for this one. */
   public boolean choosesZstdStrategy() {
     return conf.contains("spark.io.compression.zstd.strategy");
+  }
+
+  /** From Spark 4.1, each lzf stream starts a pool of threads unless it is told not to. */
+  public CompressionCodec newCodecWithoutThreads() {
+    return CompressionCodec$.MODULE$.createCodec(
+        conf.clone().set("spark.io.compression.lzf.parallel.enabled", "false"));
+  }
+
+  public long forceSpillRecords() {
+    return number(MODULE$.SHUFFLE_SPILL_NUM_ELEMENTS_FORCE_SPILL_THRESHOLD());
+  }
+
+  /** Before Spark 4.1 there is no such threshold, and setting it does nothing. */
+  public long forceSpillBytes() {
+    ConfigEntry<?> entry =
+        ConfigEntry$.MODULE$.findEntry("spark.shuffle.spill.maxSizeInBytesForSpillThreshold");
+    return entry == null ? Long.MAX_VALUE : ((Number) conf.get(entry)).longValue();
+  }
+
+  public boolean usesOffHeapMemory() {
+    return flag(MODULE$.MEMORY_OFFHEAP_ENABLED());
   }
 
   public boolean copiesFilesInKernel() {
@@ -127,8 +151,7 @@ public record SparkSettings(SparkConf conf) {
 
   /** What a container is given beside the overhead: the heap, off-heap memory and Python's. */
   long managedBytes() {
-    long offHeap =
-        flag(MODULE$.MEMORY_OFFHEAP_ENABLED()) ? number(MODULE$.MEMORY_OFFHEAP_SIZE()) : 0;
+    long offHeap = usesOffHeapMemory() ? number(MODULE$.MEMORY_OFFHEAP_SIZE()) : 0;
     long pythonMiB = conf.getSizeAsMb("spark.executor.pyspark.memory", "0");
     return offHeap + ((number(MODULE$.EXECUTOR_MEMORY()) + pythonMiB) << 20);
   }

@@ -5,12 +5,12 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.StandardOpenOption;
-import java.util.List;
 
-/** Appends frames, and ranges of other files, to one file. */
+/** Appends bytes, and ranges of other files, to one file. */
 final class FileAppender implements AutoCloseable {
   private final FileChannel file;
   private final ByteBuffer buffer;
+  private long flushedBytes;
 
   /** It borrows the buffer until it is closed. The file need not exist. */
   FileAppender(File path, ByteBuffer buffer) throws IOException {
@@ -23,20 +23,29 @@ final class FileAppender implements AutoCloseable {
   /** Goes on after what the file already holds. */
   void skip(long bytes) throws IOException {
     file.position(bytes);
+    flushedBytes = bytes;
   }
 
-  /** Returns how many bytes they have. */
-  long write(List<byte[]> frames) throws IOException {
-    long bytes = 0;
-    for (byte[] frame : frames) {
-      for (int done = 0; done < frame.length; ) {
-        int count = Math.min(frame.length - done, room());
-        buffer.put(frame, done, count);
-        done += count;
-      }
-      bytes += frame.length;
+  /** The file's length once this has been closed. */
+  long length() {
+    return flushedBytes + buffer.position();
+  }
+
+  void write(byte[] bytes, int offset, int length) throws IOException {
+    for (int done = 0; done < length; ) {
+      int count = Math.min(length - done, room());
+      buffer.put(bytes, offset + done, count);
+      done += count;
     }
-    return bytes;
+  }
+
+  /** Moves all of a queue's bytes here. */
+  void drain(ByteQueues queues, int queue) throws IOException {
+    while (queues.size(queue) > 0) {
+      int most = room();
+      int at = buffer.position();
+      buffer.position(at + queues.read(queue, buffer.array(), at, most));
+    }
   }
 
   /** Short ranges go through the buffer in any case, which saves a write for each. */
@@ -54,6 +63,7 @@ final class FileAppender implements AutoCloseable {
         throw new IOException("A spill file is shorter than what was written to it");
       }
       done += count;
+      flushedBytes += inKernel ? count : 0;
     }
   }
 
@@ -75,7 +85,7 @@ final class FileAppender implements AutoCloseable {
     buffer.flip();
     try {
       while (buffer.hasRemaining()) {
-        file.write(buffer);
+        flushedBytes += file.write(buffer);
       }
     } finally {
       buffer.clear();

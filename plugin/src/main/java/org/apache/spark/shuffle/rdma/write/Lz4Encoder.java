@@ -1,33 +1,34 @@
 package org.apache.spark.shuffle.rdma.write;
 
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.BitSet;
 import net.jpountz.lz4.LZ4Compressor;
 import net.jpountz.lz4.LZ4Factory;
 import org.apache.spark.shuffle.rdma.decode.Lz4Format;
+import org.jspecify.annotations.Nullable;
 
-/**
- * Writes {@link Lz4Format}'s frames. While a partition's frames do not shrink, it tries to compress
- * ever fewer of them, down to one in sixteen, and stores the others as they are.
- */
+/** Writes {@link Lz4Format}'s frames as Spark's codec would, but does not try to compress noise. */
 final class Lz4Encoder implements FrameEncoder {
   private static final LZ4Compressor LZ4 = LZ4Factory.fastestInstance().fastCompressor();
-  private static final int MAX_UNTRIED_FRAMES = 15;
 
   private final int frameBytes;
   private final int sizeClass;
 
-  /**
-   * By partition: how many frames go untried after the latest try, and how many of them are left.
-   */
-  private final byte[] pause;
+  /** The partitions whose latest frame did not shrink. */
+  private final BitSet noisy = new BitSet();
 
-  private final byte[] pauseLeft;
-  private byte[] compressed = {};
+  private @Nullable RepeatFinder repeats;
+  private byte[] frame = {};
 
-  Lz4Encoder(int frameBytes, int partitions) {
+  Lz4Encoder(int frameBytes) {
     this.frameBytes = frameBytes;
     this.sizeClass = Lz4Format.sizeClassOf(frameBytes);
-    this.pause = new byte[partitions];
-    this.pauseLeft = new byte[partitions];
+  }
+
+  /** The limits of lz4-java's stream. */
+  static boolean allows(int frameBytes) {
+    return frameBytes >= 64 && frameBytes <= 32 << 20;
   }
 
   @Override
@@ -37,43 +38,39 @@ final class Lz4Encoder implements FrameEncoder {
 
   @Override
   public int bypassBytesPerPartition() {
-    return 2 * frameBytes + StreamEncoder.FILE_BUFFER_BYTES;
+    return 2 * frameBytes;
   }
 
   @Override
-  public byte[] encode(int partition, byte[] bytes, int length, boolean last) {
-    int storedLength = Math.min(length, tryToCompress(partition, bytes, length));
-    boolean shrank = storedLength < length;
-    byte[] frame = new byte[Lz4Format.HEADER_BYTES + storedLength];
-    System.arraycopy(shrank ? compressed : bytes, 0, frame, Lz4Format.HEADER_BYTES, storedLength);
-    int method = shrank ? Lz4Format.COMPRESSED : Lz4Format.STORED;
-    Lz4Format.putHeader(
-        frame, method | sizeClass, storedLength, length, Lz4Format.checksum(bytes, length));
-    return frame;
+  public void encode(int partition, byte[] bytes, int length, boolean last, OutputStream out)
+      throws IOException {
+    if (frame.length < Lz4Format.HEADER_BYTES + LZ4.maxCompressedLength(length)) {
+      frame = new byte[Lz4Format.HEADER_BYTES + LZ4.maxCompressedLength(bytes.length)];
+    }
+    int compressedLength =
+        noisy.get(partition) && !hasRepeats(bytes, length)
+            ? length
+            : LZ4.compress(bytes, 0, length, frame, Lz4Format.HEADER_BYTES);
+    noisy.set(partition, compressedLength >= length);
+    int checksum = Lz4Format.checksum(bytes, length);
+    if (compressedLength < length) {
+      Lz4Format.putHeader(
+          frame, Lz4Format.COMPRESSED | sizeClass, compressedLength, length, checksum);
+      out.write(frame, 0, Lz4Format.HEADER_BYTES + compressedLength);
+    } else {
+      Lz4Format.putHeader(frame, Lz4Format.STORED | sizeClass, length, length, checksum);
+      out.write(frame, 0, Lz4Format.HEADER_BYTES);
+      out.write(bytes, 0, length);
+    }
+    if (last) {
+      // No reader needs it, but with it blocks have the sizes that adaptive execution expects.
+      Lz4Format.putHeader(frame, Lz4Format.STORED | sizeClass, 0, 0, 0);
+      out.write(frame, 0, Lz4Format.HEADER_BYTES);
+    }
   }
 
-  /** Returns the compressed length, which is the length itself for a frame that goes untried. */
-  private int tryToCompress(int partition, byte[] bytes, int length) {
-    if (pauseLeft[partition] > 0) {
-      pauseLeft[partition]--;
-      return length;
-    }
-    if (compressed.length < LZ4.maxCompressedLength(length)) {
-      compressed = new byte[LZ4.maxCompressedLength(Math.min(frameBytes, 2 * length))];
-    }
-    int compressedLength = LZ4.compress(bytes, 0, length, compressed, 0);
-    // A short frame says little about the data, and pausing for a small gain would cost disk.
-    boolean inVain = length == frameBytes && compressedLength > length - length / 50;
-    pause[partition] = (byte) (inVain ? Math.min(2 * pause[partition] + 1, MAX_UNTRIED_FRAMES) : 0);
-    pauseLeft[partition] = pause[partition];
-    return compressedLength;
-  }
-
-  /** No reader needs it, but with it blocks have the sizes that adaptive execution expects. */
-  @Override
-  public byte[] endMark(int partition) {
-    byte[] frame = new byte[Lz4Format.HEADER_BYTES];
-    Lz4Format.putHeader(frame, Lz4Format.STORED | sizeClass, 0, 0, 0);
-    return frame;
+  private boolean hasRepeats(byte[] bytes, int length) {
+    repeats = repeats != null ? repeats : new RepeatFinder();
+    return repeats.findsAny(bytes, length);
   }
 }

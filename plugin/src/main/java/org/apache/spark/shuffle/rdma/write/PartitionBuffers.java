@@ -2,171 +2,182 @@ package org.apache.spark.shuffle.rdma.write;
 
 import java.io.File;
 import java.io.IOException;
-import java.util.ArrayList;
+import java.io.OutputStream;
 import java.util.Arrays;
 import java.util.BitSet;
-import java.util.Collections;
-import java.util.List;
+import java.util.Objects;
 import java.util.zip.Checksum;
+import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One map task's bytes, by partition. Each partition fills an open buffer, which becomes a frame
- * when it is full. Frames wait in memory, and go to spill files when that runs short. A record of
- * any length simply runs on through several frames. For one thread.
+ * One map task's bytes, by partition. They are <em>open</em> until there are enough for a frame.
+ * Frames wait in the same pages, and go to spill files when those run short. A record of any length
+ * simply runs on through several frames. For one thread.
  */
 final class PartitionBuffers implements AutoCloseable {
-  private static final int FIRST_BUFFER_BYTES = 256;
+  /** Appenders may write to the room that a queue already has. */
+  final ByteQueues open;
 
-  /** What an array and its place in a list take beside its bytes. */
-  private static final int FRAME_OVERHEAD_BYTES = 24;
-
-  /** From so many waiting frames on, an idle buffer is small beside them. */
-  private static final int FRAMES_WORTH_A_BUFFER = 8;
-
-  private static final byte[] NO_BUFFER = {};
-
-  /** The open buffer of each partition, and how much of it is filled. Appenders write to both. */
-  final byte[][] open;
-
-  final int[] filled;
-
+  private final ByteQueues frames;
+  private final Slots slots;
   private final FrameEncoder encoder;
-  private final WriterMemory memory;
+  private final PageSource pages;
   private final SpillFiles spills;
-  private final List<@Nullable List<byte[]>> frames;
   private final long[] lengths;
   private final Checksum[] checksums;
+  private final Encoded encoded = new Encoded();
   private final BitSet used = new BitSet();
+  private final BitSet withFrames = new BitSet();
   private int usedPartitions;
-  private long openBytes;
-  private long frameBytes;
+  private int nextToSpill;
+  private byte[] unencoded = {};
+  private long recordsInMemory;
   private long diskNanos;
 
+  /** Set while bytes are on their way to disk. Another consumer may swallow a failure there. */
+  private boolean incomplete;
+
   /**
-   * Takes over the encoder, the memory and the files. {@code checksums} is empty if none is kept.
+   * Takes over the encoder, the pages and the files. {@code checksums} is empty if none is kept.
    */
   PartitionBuffers(
       int partitions,
       FrameEncoder encoder,
-      WriterMemory memory,
+      PageSource pages,
       SpillFiles spills,
       Checksum[] checksums) {
-    this.open = new byte[partitions][];
-    this.filled = new int[partitions];
+    this.slots = new Slots(pages);
+    this.open = new ByteQueues(partitions, slots);
+    this.frames = new ByteQueues(partitions, slots);
     this.encoder = encoder;
-    this.memory = memory;
+    this.pages = pages;
     this.spills = spills;
-    this.frames = new ArrayList<>(Collections.nCopies(partitions, null));
     this.lengths = new long[partitions];
     this.checksums = checksums;
-    Arrays.fill(open, NO_BUFFER);
+    pages.whenOthersNeedMemory(this::spillAll);
+  }
+
+  /** Call before each record. It spills if so many are in memory already. */
+  void startRecord(long mostInMemory) throws IOException {
+    if (recordsInMemory >= mostInMemory) {
+      spillAll();
+    }
+    recordsInMemory++;
   }
 
   void append(int partition, byte[] bytes, int offset, int length) throws IOException {
+    Objects.checkFromIndexSize(offset, length, bytes.length);
+    appendFrom(partition, bytes, (long) Platform.BYTE_ARRAY_OFFSET + offset, length);
+  }
+
+  /** The same for bytes that may lie off the heap. The caller vouches for their range. */
+  void appendFrom(int partition, @Nullable Object base, long address, int length)
+      throws IOException {
     for (int done = 0; done < length; ) {
-      int count = Math.min(length - done, roomIn(partition));
-      System.arraycopy(bytes, offset + done, open[partition], filled[partition], count);
-      filled[partition] += count;
-      done += count;
+      if (open.room(partition) == 0) {
+        makeRoom(partition, length - done);
+      }
+      done += open.write(partition, base, address + done, length - done);
     }
   }
 
-  /** How many bytes, at least one, fit the partition's open buffer, which may be a new one. */
-  int roomIn(int partition) throws IOException {
-    if (filled[partition] == open[partition].length) {
-      makeRoom(partition);
-    }
-    return open[partition].length - filled[partition];
-  }
-
-  private void makeRoom(int partition) throws IOException {
+  private void makeRoom(int partition, int wantedBytes) throws IOException {
+    requireComplete();
     if (!used.get(partition)) {
       used.set(partition);
-      usedPartitions++;
+      slots.setBound(pages.boundBytes(++usedPartitions));
     }
-    if (filled[partition] == encoder.frameBytes()) {
-      seal(partition, false);
-      List<byte[]> waiting = frames.get(partition);
-      if (memory.isShared() && (waiting == null || waiting.size() < FRAMES_WORTH_A_BUFFER)) {
-        dropBuffer(partition);
+    // Some bytes always stay, so that the last of them can end the codec's stream.
+    while (encoder.encodesEarly() && open.size(partition) > encoder.frameBytes()) {
+      encodeFrame(partition, null);
+    }
+    while (!open.extend(partition, wantedBytes)) {
+      if (pages.isShared() || withFrames.isEmpty()) {
+        spillAll();
+      } else {
+        // Short frames compress badly, so open bytes stay. Taking turns makes the writes long.
+        int next = withFrames.nextSetBit(nextToSpill);
+        nextToSpill = next >= 0 ? next : withFrames.nextSetBit(0);
+        spillFrames(nextToSpill++, unencoded, 0, 0);
       }
     }
-    if (!memory.allows(
-        openBytes + frameBytes + nextLength(partition) - open[partition].length, usedPartitions)) {
-      spill();
-    }
-    int length = nextLength(partition);
-    if (length > open[partition].length) {
-      openBytes += length - open[partition].length;
-      open[partition] = Arrays.copyOf(open[partition], length);
-    }
   }
 
-  private int nextLength(int partition) {
-    int length = open[partition].length;
-    int growth = Math.max(FIRST_BUFFER_BYTES, memory.isShared() ? length / 3 : length);
-    return filled[partition] < length ? length : Math.min(encoder.frameBytes(), length + growth);
+  /** Without a file, the frame joins those that wait. */
+  private void encodeFrame(int partition, @Nullable FileAppender file) throws IOException {
+    int length = (int) Math.min(encoder.frameBytes(), open.size(partition));
+    if (unencoded.length < length) {
+      unencoded = new byte[Math.min(encoder.frameBytes(), 2 * length)];
+    }
+    open.read(partition, unencoded, 0, length);
+    encoded.partition = partition;
+    encoded.file = file;
+    encoder.encode(partition, unencoded, length, open.size(partition) == 0, encoded);
   }
 
-  private void seal(int partition, boolean last) throws IOException {
-    if (filled[partition] > 0) {
-      addFrame(partition, encoder.encode(partition, open[partition], filled[partition], last));
-      filled[partition] = 0;
-    }
-  }
-
-  private void addFrame(int partition, byte[] frame) {
-    if (frame.length == 0) {
-      return;
-    }
-    List<byte[]> waiting = frames.get(partition);
-    if (waiting == null) {
-      waiting = new ArrayList<>(2);
-      frames.set(partition, waiting);
-    }
-    waiting.add(frame);
-    frameBytes += frame.length + FRAME_OVERHEAD_BYTES;
-  }
-
-  /** The frames as they go to disk. */
-  private List<byte[]> takeFrames(int partition) throws IOException {
-    List<byte[]> taken = frames.set(partition, null);
-    if (taken == null) {
-      return List.of();
-    }
-    encoder.beforeWriting(taken);
-    for (byte[] frame : taken) {
-      lengths[partition] += frame.length;
-      if (checksums.length > 0) {
-        checksums[partition].update(frame, 0, frame.length);
+  private void keepFrame(int partition, byte[] bytes, int offset, int length) throws IOException {
+    for (int done = 0; done < length; ) {
+      if (frames.room(partition) == 0 && !frames.extend(partition, length - done)) {
+        spillFrames(partition, bytes, offset + done, length - done);
+        return;
       }
+      withFrames.set(partition);
+      long address = (long) Platform.BYTE_ARRAY_OFFSET + offset + done;
+      done += frames.write(partition, bytes, address, length - done);
     }
-    return taken;
   }
 
-  /** Short frames compress badly, so open buffers stay unless they hold most of the memory. */
-  private void spill() throws IOException {
-    long heldBefore = openBytes + frameBytes;
-    boolean alsoOpenBuffers = openBytes > 4 * frameBytes;
+  /** Spills one partition's frames, and these bytes after them. */
+  private void spillFrames(int partition, byte[] bytes, int offset, int length) throws IOException {
     long start = System.nanoTime();
-    long written =
-        spills.append(
-            partition -> {
-              if (alsoOpenBuffers) {
-                seal(partition, false);
-                dropBuffer(partition);
-              }
-              return takeFrames(partition);
-            });
+    long held = frames.size(partition);
+    spills.append(
+        partition,
+        out -> {
+          out.drain(frames, partition);
+          out.write(bytes, offset, length);
+        });
+    spills.pause();
+    withFrames.clear(partition);
+    pages.spilled(held, held + length);
     diskNanos += System.nanoTime() - start;
-    frameBytes = 0;
-    memory.spilled(heldBefore - openBytes, written);
   }
 
-  private void dropBuffer(int partition) {
-    openBytes -= open[partition].length;
-    open[partition] = NO_BUFFER;
+  private void spillAll() throws IOException {
+    requireComplete();
+    incomplete = true;
+    long start = System.nanoTime();
+    long written = 0;
+    for (int next = used.nextSetBit(0); next >= 0; next = used.nextSetBit(next + 1)) {
+      int partition = next;
+      if (open.size(partition) + frames.size(partition) > 0) {
+        written += spills.append(partition, out -> drain(partition, out));
+      }
+    }
+    spills.pause();
+    withFrames.clear();
+    pages.spilled(slots.heldBytes(), written);
+    if (pages.isShared()) {
+      slots.freePages();
+    }
+    recordsInMemory = 0;
+    diskNanos += System.nanoTime() - start;
+    incomplete = false;
+  }
+
+  private void drain(int partition, FileAppender out) throws IOException {
+    out.drain(frames, partition);
+    while (open.size(partition) > 0) {
+      encodeFrame(partition, out);
+    }
+  }
+
+  private void requireComplete() throws IOException {
+    if (incomplete) {
+      throw new IOException(
+          "Shuffle bytes were lost when they could not be spilled. Check the space in spark.local.dir.");
+    }
   }
 
   boolean isEmpty() {
@@ -175,17 +186,12 @@ final class PartitionBuffers implements AutoCloseable {
 
   /** Writes every partition in turn, and deletes the spill files on the way. */
   void writeTo(File data) throws IOException {
+    requireComplete();
     long start = System.nanoTime();
-
     try (FileAppender out = spills.open(data)) {
-      for (int partition = 0; partition < open.length; partition++) {
-        seal(partition, true);
-        dropBuffer(partition);
-        if (used.get(partition)) {
-          addFrame(partition, encoder.endMark(partition));
-        }
+      for (int partition = 0; partition < lengths.length; partition++) {
         spills.moveTo(out, partition);
-        out.write(takeFrames(partition));
+        drain(partition, out);
       }
     }
     diskNanos += System.nanoTime() - start;
@@ -207,8 +213,35 @@ final class PartitionBuffers implements AutoCloseable {
 
   @Override
   public void close() throws IOException {
-    spills.close();
-    memory.close();
-    encoder.close();
+    try (encoder;
+        spills) {
+      slots.freePages();
+      pages.close();
+    }
+  }
+
+  /** Takes what the encoder makes of one partition, in the order of the data file. */
+  private final class Encoded extends OutputStream {
+    int partition;
+    @Nullable FileAppender file;
+
+    @Override
+    public void write(int oneByte) throws IOException {
+      write(new byte[] {(byte) oneByte}, 0, 1);
+    }
+
+    @Override
+    public void write(byte[] bytes, int offset, int length) throws IOException {
+      Objects.checkFromIndexSize(offset, length, bytes.length);
+      lengths[partition] += length;
+      if (checksums.length > 0) {
+        checksums[partition].update(bytes, offset, length);
+      }
+      if (file == null) {
+        keepFrame(partition, bytes, offset, length);
+      } else {
+        file.write(bytes, offset, length);
+      }
+    }
   }
 }

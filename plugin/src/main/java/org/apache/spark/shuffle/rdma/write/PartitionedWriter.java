@@ -7,23 +7,18 @@ import java.io.File;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Objects;
-import java.util.function.Supplier;
+import java.util.zip.Checksum;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
-import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.scheduler.MapStatus;
-import org.apache.spark.serializer.Serializer;
 import org.apache.spark.shuffle.BaseShuffleHandle;
 import org.apache.spark.shuffle.IndexShuffleBlockResolver;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
 import org.apache.spark.shuffle.rdma.compat.MapStatuses;
 import org.apache.spark.shuffle.rdma.compat.UnsafeRows;
-import org.apache.spark.shuffle.rdma.decode.KnownSerializers;
-import org.apache.spark.shuffle.rdma.decode.SqlRowFormat;
-import org.apache.spark.shuffle.sort.BypassMergeSortShuffleHandle;
-import org.apache.spark.shuffle.sort.SerializedShuffleHandle;
+import org.apache.spark.shuffle.rdma.settings.SparkSettings;
 import org.apache.spark.util.AccumulatorV2;
 import org.jspecify.annotations.Nullable;
 import scala.Option;
@@ -37,14 +32,18 @@ import scala.collection.Iterator;
 public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
   private static final Log LOG = Log.of(PartitionedWriter.class);
 
-  /** Beyond this, the arrays that it has for each partition outweigh what Spark's writer needs. */
-  private static final int MAX_PARTITIONS = 20_000;
+  /**
+   * After a spill, the serialized writer has all of its output on disk twice, so partitions can
+   * share files. The bypass writer has only one partition twice, and a file for each.
+   */
+  private static final int MAX_SHARED_SPILL_FILES = 32;
 
   private static final int RECORDS_BETWEEN_REPORTS = 4096;
 
   private final WriteServices services;
   private final ShuffleDependency<?, ?, ?> dependency;
-  private final boolean takesExecutionMemory;
+  private final WritePlan.Ours plan;
+  private final long forceSpillRecords;
   private final long mapId;
   private final TaskContext task;
   private final ShuffleWriteMetricsReporter metrics;
@@ -56,25 +55,29 @@ public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
 
   private PartitionedWriter(
       WriteServices services,
-      BaseShuffleHandle<?, ?, ?> handle,
+      WritePlan.Ours plan,
+      ShuffleDependency<?, ?, ?> dependency,
       long mapId,
       TaskContext task,
       ShuffleWriteMetricsReporter metrics)
       throws ReflectiveOperationException {
     this.services = services;
-    this.dependency = handle.dependency();
-    this.takesExecutionMemory = handle instanceof SerializedShuffleHandle;
+    this.dependency = dependency;
+    this.plan = plan;
+    // The bypass writer holds no records, and so has no use for the threshold.
+    this.forceSpillRecords =
+        replacesBypass() ? Long.MAX_VALUE : services.spark().forceSpillRecords();
     this.mapId = mapId;
     this.task = task;
     this.metrics = metrics;
     this.statuses = new MapStatuses(dependency);
     this.dataSize =
-        KnownSerializers.isSqlRows(dependency.serializer())
+        plan.records() == WritePlan.Records.SQL_ROWS
             ? UnsafeRows.dataSizeOf(dependency.serializer())
             : null;
   }
 
-  /** Null where only Spark's writer can be exact, or this one does not pay. Counts either way. */
+  /** Null where the plan is for one of Spark's writers. Counts either way. */
   public static <K, V> @Nullable PartitionedWriter<K, V> ifSuitable(
       WriteServices services,
       BaseShuffleHandle<?, ?, ?> handle,
@@ -82,11 +85,14 @@ public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
       TaskContext task,
       ShuffleWriteMetricsReporter metrics) {
     PartitionedWriter<K, V> writer = null;
+    WritePlan plan =
+        WritePlan.of(services.spark(), services.format(), WritePlan.Shuffle.of(handle));
     try {
-      writer =
-          suits(services, handle, task)
-              ? new PartitionedWriter<>(services, handle, mapId, task, metrics)
-              : null;
+      if (plan instanceof WritePlan.Ours ours) {
+        writer = new PartitionedWriter<>(services, ours, handle.dependency(), mapId, task, metrics);
+      } else {
+        LOG.debug("Spark writes shuffle " + handle.shuffleId() + ". " + plan.why());
+      }
     } catch (ReflectiveOperationException e) {
       LOG.warn("internals", "This Spark's internals differ, so its own writer runs: " + e);
     }
@@ -96,33 +102,12 @@ public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
     return writer;
   }
 
-  private static boolean suits(
-      WriteServices services, BaseShuffleHandle<?, ?, ?> handle, TaskContext task) {
-    ShuffleDependency<?, ?, ?> dependency = handle.dependency();
-    Serializer serializer = dependency.serializer();
-    // With off-heap memory, Spark's serialized writer takes none of the heap.
-    boolean replaceable =
-        handle instanceof BypassMergeSortShuffleHandle
-            || (handle instanceof SerializedShuffleHandle
-                && task.taskMemoryManager().getTungstenMemoryMode() == MemoryMode.ON_HEAP);
-    return services.ownWriterEnabled()
-        && replaceable
-        && services.format().isJoinable()
-        && services.spark().usesLocalDiskIo()
-        && !dependency.shuffleMergeAllowed()
-        && dependency.partitioner().numPartitions() <= MAX_PARTITIONS
-        && KnownSerializers.concatenates(serializer)
-        && (!KnownSerializers.isSqlRows(serializer) || SqlRowFormat.of(serializer) != null)
-        && MapStatuses.arePossible();
-  }
-
   @Override
   public void write(Iterator<Product2<K, V>> records) throws IOException {
     try (PartitionBuffers buffers = newBuffers()) {
       try (RecordAppender appender = appenderTo(buffers)) {
-        Partitioner partitioner = dependency.partitioner();
         for (int count = RECORDS_BETWEEN_REPORTS; count == RECORDS_BETWEEN_REPORTS; ) {
-          count = appendSome(records, partitioner, appender);
+          count = appendSome(records, buffers, appender);
           metrics.incRecordsWritten(count);
           reportedRecords += count;
         }
@@ -136,38 +121,46 @@ public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
   }
 
   private int appendSome(
-      Iterator<Product2<K, V>> records, Partitioner partitioner, RecordAppender appender)
+      Iterator<Product2<K, V>> records, PartitionBuffers buffers, RecordAppender appender)
       throws IOException {
+    Partitioner partitioner = dependency.partitioner();
     int count = 0;
     for (; count < RECORDS_BETWEEN_REPORTS && records.hasNext(); count++) {
       Product2<K, V> record = records.next();
       Object key = record._1();
       Object value = record._2();
       int partition = partitioner.getPartition(key);
+      buffers.startRecord(forceSpillRecords);
       appender.append(partition, key, value);
       statuses.addRecord(partition, key, value);
     }
     return count;
   }
 
+  private boolean replacesBypass() {
+    return plan.memory() == WritePlan.Memory.BYPASS_HEAP;
+  }
+
   private PartitionBuffers newBuffers() {
+    SparkSettings spark = services.spark();
     int partitions = dependency.partitioner().numPartitions();
-    FrameEncoder encoder =
-        FrameEncoder.of(services.format(), services.spark(), partitions, !takesExecutionMemory);
-    WriterMemory memory =
-        takesExecutionMemory
-            ? new WriterMemory.Execution(task)
-            : WriterMemory.ofBypass(encoder.bypassBytesPerPartition());
-    Supplier<File> spillFile =
-        () -> services.blockManager().diskBlockManager().createTempShuffleBlock()._2();
+    Checksum[] checksums = services.format().newChecksums(partitions);
     SpillFiles spills =
-        new SpillFiles(partitions, spillFile, services.spark().copiesFilesInKernel());
-    return new PartitionBuffers(
-        partitions, encoder, memory, spills, services.format().newChecksums(partitions));
+        new SpillFiles(
+            partitions,
+            replacesBypass() ? partitions : MAX_SHARED_SPILL_FILES,
+            () -> services.blockManager().diskBlockManager().createTempShuffleBlock()._2(),
+            spark.copiesFilesInKernel());
+    FrameEncoder encoder = FrameEncoder.of(services.format(), spark, replacesBypass());
+    PageSource pages =
+        replacesBypass()
+            ? BypassPages.beside(encoder, spark.fileBufferBytes())
+            : new ExecutionPages(task, spark.forceSpillBytes());
+    return new PartitionBuffers(partitions, encoder, pages, spills, checksums);
   }
 
   private RecordAppender appenderTo(PartitionBuffers buffers) {
-    return KnownSerializers.isSqlRows(dependency.serializer())
+    return plan.records() == WritePlan.Records.SQL_ROWS
         ? new SqlRowAppender(buffers, dataSize)
         : new SerializerAppender(buffers, dependency.serializer().newInstance());
   }

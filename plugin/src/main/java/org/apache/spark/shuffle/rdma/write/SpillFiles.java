@@ -8,27 +8,23 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.util.Arrays;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The frames that one map task has spilled. Adjacent partitions share a file, and each file is
- * deleted as soon as it has been copied, so the disk never holds much more than the output itself.
- * At most one file is open at a time. For one thread.
+ * The frames that one map task has spilled. Adjacent partitions may share a file, and each file is
+ * deleted as soon as it has been copied. At most one is open at a time. For one thread.
  */
 final class SpillFiles implements AutoCloseable {
   private static final Log LOG = Log.of(SpillFiles.class);
-  private static final int MAX_FILES = 32;
   private static final int BUFFER_BYTES = 128 << 10;
 
-  /** Gives up a partition's frames. */
+  /** Some of one partition's frames. */
   @FunctionalInterface
-  interface Frames {
-    List<byte[]> take(int partition) throws IOException;
+  interface Content {
+    void writeTo(FileAppender out) throws IOException;
   }
 
   /** Where one partition lies in its file: an offset and a length for each spill. */
@@ -47,58 +43,51 @@ final class SpillFiles implements AutoCloseable {
     }
   }
 
-  private final int partitions;
   private final int partitionsPerFile;
   private final Supplier<File> newFile;
   private final boolean copiesInKernel;
-  private final @Nullable File[] files = new File[MAX_FILES];
-  private final long[] fileBytes = new long[MAX_FILES];
+  private final @Nullable File[] files;
+  private final long[] fileBytes;
   private final Map<Integer, Ranges> ranges = new HashMap<>();
+  private @Nullable FileAppender writing;
+  private int writingIndex;
   private @Nullable FileChannel reading;
 
   /** On the heap, from where the JDK copies it through a native buffer that the thread keeps. */
   private final ByteBuffer buffer = ByteBuffer.allocate(BUFFER_BYTES);
 
-  SpillFiles(int partitions, Supplier<File> newFile, boolean copiesInKernel) {
-    this.partitions = partitions;
-    this.partitionsPerFile = (partitions + MAX_FILES - 1) / MAX_FILES;
+  SpillFiles(int partitions, int maxFiles, Supplier<File> newFile, boolean copiesInKernel) {
+    this.partitionsPerFile = Math.max(1, (partitions + maxFiles - 1) / Math.max(1, maxFiles));
+    this.files = new File[maxFiles];
+    this.fileBytes = new long[maxFiles];
     this.newFile = newFile;
     this.copiesInKernel = copiesInKernel;
   }
 
-  /** Spills every partition's frames, and returns how many bytes that was. */
-  long append(Frames frames) throws IOException {
-    long before = Arrays.stream(fileBytes).sum();
-    for (int first = 0; first < partitions; first += partitionsPerFile) {
-      appendToFile(first / partitionsPerFile, frames);
+  /** Returns how many bytes it was. The file stays open for the next partition. */
+  long append(int partition, Content content) throws IOException {
+    int index = partition / partitionsPerFile;
+    FileAppender out = writing;
+    if (out == null || index != writingIndex) {
+      pause();
+      File file = Objects.requireNonNullElseGet(files[index], newFile);
+      files[index] = file;
+      out = open(file);
+      writing = out;
+      writingIndex = index;
+      out.skip(fileBytes[index]);
     }
-    return Arrays.stream(fileBytes).sum() - before;
+    content.writeTo(out);
+    long length = out.length() - fileBytes[index];
+    ranges.computeIfAbsent(partition, unused -> new Ranges()).add(fileBytes[index], length);
+    fileBytes[index] += length;
+    return length;
   }
 
-  private void appendToFile(int index, Frames frames) throws IOException {
-    Map<Integer, List<byte[]>> taken = new LinkedHashMap<>();
-    for (int partition = index * partitionsPerFile;
-        partition < Math.min(partitions, (index + 1) * partitionsPerFile);
-        partition++) {
-      List<byte[]> some = frames.take(partition);
-      if (!some.isEmpty()) {
-        taken.put(partition, some);
-      }
-    }
-    if (taken.isEmpty()) {
-      return;
-    }
-    File file = Objects.requireNonNullElseGet(files[index], newFile);
-    files[index] = file;
-    try (FileAppender out = open(file)) {
-      out.skip(fileBytes[index]);
-      for (Map.Entry<Integer, List<byte[]>> partition : taken.entrySet()) {
-        long length = out.write(partition.getValue());
-        ranges
-            .computeIfAbsent(partition.getKey(), unused -> new Ranges())
-            .add(fileBytes[index], length);
-        fileBytes[index] += length;
-      }
+  /** Call after the last {@link #append} of each spill. */
+  void pause() throws IOException {
+    try (FileAppender out = writing) {
+      writing = null;
     }
   }
 
@@ -140,7 +129,12 @@ final class SpillFiles implements AutoCloseable {
 
   @Override
   public void close() {
-    for (int index = 0; index < MAX_FILES; index++) {
+    try {
+      pause();
+    } catch (IOException e) {
+      LOG.debug("Cannot finish a spill file that is of no more use: " + e);
+    }
+    for (int index = 0; index < files.length; index++) {
       delete(index);
     }
   }

@@ -1,17 +1,16 @@
 package org.apache.spark.shuffle.rdma.write;
 
 import java.io.IOException;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 import org.apache.spark.shuffle.rdma.compat.UnsafeRows;
+import org.apache.spark.unsafe.Platform;
 import org.apache.spark.util.AccumulatorV2;
 import org.jspecify.annotations.Nullable;
 
 /** Writes what SQL's row serializer would, a big-endian length and then the row, in one copy. */
 final class SqlRowAppender implements RecordAppender {
-  private static final VarHandle LENGTHS =
-      MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
+  private static final int MAX_NARROW_ROW_BYTES = 64;
+  private static final boolean SWAPS_BYTES = ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN;
 
   private final PartitionBuffers buffers;
   private final @Nullable AccumulatorV2<Object, Object> dataSize;
@@ -28,25 +27,31 @@ final class SqlRowAppender implements RecordAppender {
   public void append(int partition, Object key, Object row) throws IOException {
     int length = UnsafeRows.sizeOf(row);
     rowBytes += length;
-    byte[] buffer = buffers.open[partition];
-    int at = buffers.filled[partition];
-    if (length > buffer.length - at - Integer.BYTES) {
-      appendInParts(partition, row, length);
-      return;
+    int bigEndian = SWAPS_BYTES ? Integer.reverseBytes(length) : length;
+    Object from = UnsafeRows.baseOf(row);
+    long address = UnsafeRows.addressOf(row);
+    ByteQueues open = buffers.open;
+    if (length >= 0 && length <= open.room(partition) - Integer.BYTES) {
+      Object base = open.base(partition);
+      long at = open.advance(partition, Integer.BYTES + length);
+      Platform.putInt(base, at, bigEndian);
+      copy(from, address, base, at + Integer.BYTES, length);
+    } else {
+      Platform.putInt(lengthBytes, Platform.BYTE_ARRAY_OFFSET, bigEndian);
+      buffers.append(partition, lengthBytes, 0, Integer.BYTES);
+      buffers.appendFrom(partition, from, address, length);
     }
-    LENGTHS.set(buffer, at, length);
-    UnsafeRows.copy(row, 0, buffer, at + Integer.BYTES, length);
-    buffers.filled[partition] = at + Integer.BYTES + length;
   }
 
-  private void appendInParts(int partition, Object row, int length) throws IOException {
-    LENGTHS.set(lengthBytes, 0, length);
-    buffers.append(partition, lengthBytes, 0, Integer.BYTES);
-    for (int done = 0; done < length; ) {
-      int count = Math.min(length - done, buffers.roomIn(partition));
-      UnsafeRows.copy(row, done, buffers.open[partition], buffers.filled[partition], count);
-      buffers.filled[partition] += count;
-      done += count;
+  /** For a narrow row, starting a general copy costs more than moving its words. */
+  private static void copy(
+      @Nullable Object from, long address, @Nullable Object to, long at, int length) {
+    if (length > MAX_NARROW_ROW_BYTES || length % Long.BYTES != 0) {
+      Platform.copyMemory(from, address, to, at, length);
+      return;
+    }
+    for (int done = 0; done < length; done += Long.BYTES) {
+      Platform.putLong(to, at + done, Platform.getLong(from, address + done));
     }
   }
 

@@ -12,5 +12,4 @@ public record WriteServices(
     IndexShuffleBlockResolver resolver,
     SparkSettings spark,
     ShuffleFormat format,
-    Counters counters,
-    boolean ownWriterEnabled) {}
+    Counters counters) {}

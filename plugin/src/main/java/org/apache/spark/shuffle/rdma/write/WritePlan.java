@@ -1,0 +1,139 @@
+package org.apache.spark.shuffle.rdma.write;
+
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.serializer.Serializer;
+import org.apache.spark.shuffle.BaseShuffleHandle;
+import org.apache.spark.shuffle.rdma.compat.MapStatuses;
+import org.apache.spark.shuffle.rdma.decode.KnownSerializers;
+import org.apache.spark.shuffle.rdma.decode.SqlRowFormat;
+import org.apache.spark.shuffle.rdma.settings.Settings;
+import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
+import org.apache.spark.shuffle.rdma.settings.SparkSettings;
+import org.apache.spark.shuffle.sort.BypassMergeSortShuffleHandle;
+import org.apache.spark.shuffle.sort.SerializedShuffleHandle;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which writer a shuffle gets, how its records become bytes, and where those wait. It follows from
+ * the settings and a few facts about the shuffle, so it can be asked where no task runs.
+ */
+public sealed interface WritePlan {
+  /** Beyond this, our arrays for each partition outweigh what Spark's writer needs. */
+  int MAX_PARTITIONS = 20_000;
+
+  /** A sentence for a user. */
+  String why();
+
+  /** One of Spark's writers runs. */
+  record Sparks(String why) implements WritePlan {}
+
+  /** {@link PartitionedWriter} runs. */
+  record Ours(Records records, Memory memory) implements WritePlan {
+    @Override
+    public String why() {
+      return "The plugin writes %s, and keeps them %s.".formatted(records.phrase, memory.phrase);
+    }
+  }
+
+  /** What a shuffle's serializer writes. It decides the appender. */
+  enum Records {
+    SQL_ROWS("SQL's rows"),
+    KRYO("Kryo's records"),
+    OTHER("records of another kind");
+
+    private final String phrase;
+
+    Records(String phrase) {
+      this.phrase = phrase;
+    }
+
+    static Records of(Serializer serializer) {
+      if (!KnownSerializers.concatenates(serializer)) {
+        return OTHER;
+      }
+      if (KnownSerializers.isSqlRows(serializer)) {
+        return SqlRowFormat.of(serializer) == null ? OTHER : SQL_ROWS;
+      }
+      return KRYO;
+    }
+  }
+
+  /** It is the kind that the replaced writer would have taken, so that no job misses it. */
+  enum Memory {
+    BYPASS_HEAP("in the heap that Spark's bypass writer would take for its buffers"),
+    EXECUTION_ON_HEAP("in execution memory on the heap, as Spark's serialized writer would"),
+    EXECUTION_OFF_HEAP("in execution memory off the heap, as Spark's serialized writer would");
+
+    private final String phrase;
+
+    Memory(String phrase) {
+      this.phrase = phrase;
+    }
+  }
+
+  /** The writer that Spark has chosen. */
+  enum SparkWriter {
+    BYPASS,
+    SERIALIZED,
+    SORTING
+  }
+
+  /** What the plan needs to know of a shuffle. */
+  record Shuffle(SparkWriter sparkWriter, Records records, int partitions, boolean isPushed) {
+    public static Shuffle of(BaseShuffleHandle<?, ?, ?> handle) {
+      ShuffleDependency<?, ?, ?> dependency = handle.dependency();
+      SparkWriter unlessBypass =
+          handle instanceof SerializedShuffleHandle ? SparkWriter.SERIALIZED : SparkWriter.SORTING;
+      return new Shuffle(
+          handle instanceof BypassMergeSortShuffleHandle ? SparkWriter.BYPASS : unlessBypass,
+          Records.of(dependency.serializer()),
+          dependency.partitioner().numPartitions(),
+          dependency.shuffleMergeAllowed());
+    }
+  }
+
+  static WritePlan of(SparkSettings spark, ShuffleFormat format, Shuffle shuffle) {
+    String why = whyNotUnder(spark, format);
+    why = why != null ? why : whyNotFor(shuffle);
+    if (why != null) {
+      return new Sparks(why);
+    }
+    Memory execution =
+        spark.usesOffHeapMemory() ? Memory.EXECUTION_OFF_HEAP : Memory.EXECUTION_ON_HEAP;
+    return new Ours(
+        shuffle.records,
+        shuffle.sparkWriter == SparkWriter.BYPASS ? Memory.BYPASS_HEAP : execution);
+  }
+
+  private static @Nullable String whyNotUnder(SparkSettings spark, ShuffleFormat format) {
+    if (!Settings.WRITER.in(spark.conf())) {
+      return Settings.WRITER.key() + " is false.";
+    }
+    if (format.isEncrypted()) {
+      return "spark.io.encryption.enabled is on.";
+    }
+    if (!format.isJoinable()) {
+      return "spark.io.compression.codec is none of Spark's own.";
+    }
+    if (format.codec().equals(ShuffleFormat.LZ4) && !Lz4Encoder.allows(spark.lz4BlockBytes())) {
+      return "spark.io.compression.lz4.blockSize is outside what lz4 allows.";
+    }
+    if (!spark.usesLocalDiskIo()) {
+      return "spark.shuffle.sort.io.plugin.class keeps shuffle files its own way.";
+    }
+    return MapStatuses.arePossible() ? null : "This Spark reports map outputs in an unknown way.";
+  }
+
+  private static @Nullable String whyNotFor(Shuffle shuffle) {
+    if (shuffle.records == Records.OTHER) {
+      return "The serializer is neither SQL's nor Kryo with its automatic reset.";
+    }
+    if (shuffle.partitions > MAX_PARTITIONS) {
+      return "The shuffle has more than %s partitions.".formatted(MAX_PARTITIONS);
+    }
+    if (shuffle.sparkWriter == SparkWriter.SORTING) {
+      return "The shuffle combines on the map side.";
+    }
+    return shuffle.isPushed ? "spark.shuffle.push.enabled is on." : null;
+  }
+}

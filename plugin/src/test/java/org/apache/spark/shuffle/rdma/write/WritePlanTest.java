@@ -1,0 +1,64 @@
+package org.apache.spark.shuffle.rdma.write;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.apache.spark.SparkConf;
+import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
+import org.apache.spark.shuffle.rdma.settings.SparkSettings;
+import org.apache.spark.shuffle.rdma.write.WritePlan.Memory;
+import org.apache.spark.shuffle.rdma.write.WritePlan.Records;
+import org.apache.spark.shuffle.rdma.write.WritePlan.Shuffle;
+import org.apache.spark.shuffle.rdma.write.WritePlan.SparkWriter;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class WritePlanTest {
+  @ParameterizedTest
+  @CsvSource({
+    "BYPASS, false, BYPASS_HEAP",
+    "BYPASS, true, BYPASS_HEAP",
+    "SERIALIZED, false, EXECUTION_ON_HEAP",
+    "SERIALIZED, true, EXECUTION_OFF_HEAP"
+  })
+  void takesTheMemoryThatSparksWriterWould(SparkWriter sparks, String offHeap, Memory memory) {
+    assertThat(
+            plan(
+                "spark.memory.offHeap.enabled",
+                offHeap,
+                new Shuffle(sparks, Records.KRYO, 9, false)))
+        .isEqualTo(new WritePlan.Ours(Records.KRYO, memory));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "spark.shuffle.rdma.writer.enabled, false",
+    "spark.io.encryption.enabled, true",
+    "spark.io.compression.codec, com.example.Codec",
+    "spark.io.compression.lz4.blockSize, 0",
+    "spark.shuffle.sort.io.plugin.class, com.example.Store"
+  })
+  void namesTheSettingThatLeavesItToSpark(String key, String value) {
+    WritePlan plan = plan(key, value, new Shuffle(SparkWriter.BYPASS, Records.SQL_ROWS, 9, false));
+    assertThat(plan).isInstanceOf(WritePlan.Sparks.class);
+    assertThat(plan.why()).startsWith(key);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "BYPASS, OTHER, 9, false, serializer",
+    "SORTING, KRYO, 9, false, combines",
+    "SERIALIZED, KRYO, 20001, false, 20000 partitions",
+    "SERIALIZED, SQL_ROWS, 300, true, spark.shuffle.push.enabled"
+  })
+  void saysWhatInTheShuffleLeavesItToSpark(
+      SparkWriter sparks, Records records, int partitions, boolean pushed, String why) {
+    WritePlan plan = plan("spark.app.name", "a", new Shuffle(sparks, records, partitions, pushed));
+    assertThat(plan).isInstanceOf(WritePlan.Sparks.class);
+    assertThat(plan.why()).contains(why);
+  }
+
+  private static WritePlan plan(String key, String value, Shuffle shuffle) {
+    SparkConf conf = new SparkConf(false).set(key, value);
+    return WritePlan.of(new SparkSettings(conf), new ShuffleFormat(conf), shuffle);
+  }
+}
