@@ -43,6 +43,7 @@ class ArchitectureTest {
           SPARK_SIDE + ".write",
           SPARK_SIDE + ".read",
           SPARK_SIDE + ".decode",
+          SPARK_SIDE + ".sort",
           SPARK_SIDE + ".compat",
           SPARK_SIDE + ".settings",
           SPARK_SIDE + ".ui",

@@ -6,6 +6,7 @@ import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
 import org.apache.spark.package$;
 import org.apache.spark.shuffle.rdma.compat.Sorters;
+import org.apache.spark.shuffle.rdma.sort.RecordSorter;
 import scala.Option;
 import scala.collection.Iterator;
 

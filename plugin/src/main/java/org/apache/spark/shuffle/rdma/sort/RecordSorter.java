@@ -1,11 +1,10 @@
-package org.apache.spark.shuffle.rdma.read;
+package org.apache.spark.shuffle.rdma.sort;
 
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
-import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.serializer.Serializer;
@@ -27,12 +26,13 @@ public final class RecordSorter extends Spillable<SortBuffer> {
   private final TaskContext task;
   private final Comparator<Object> ordering;
   private final Serializer serializer;
-  private final List<SpilledRun> spills = new CopyOnWriteArrayList<>();
   private final LastRun lastRun = new LastRun();
   private @Nullable SerializerInstance spillSerializer;
+  private volatile @Nullable SpilledRuns spills;
   private boolean finished;
 
-  RecordSorter(SparkEnv env, TaskContext task, Comparator<Object> ordering, Serializer serializer) {
+  public RecordSorter(
+      SparkEnv env, TaskContext task, Comparator<Object> ordering, Serializer serializer) {
     super(task.taskMemoryManager());
     this.env = env;
     this.task = task;
@@ -41,7 +41,7 @@ public final class RecordSorter extends Spillable<SortBuffer> {
     task.addTaskCompletionListener((TaskCompletionListener) ended -> finish());
   }
 
-  scala.collection.Iterator<Object> sort(
+  public scala.collection.Iterator<Object> sort(
       scala.collection.Iterator<Product2<Object, Object>> records) {
     SortBuffer buffer = new SortBuffer();
     long peakBytes = 0;
@@ -57,7 +57,7 @@ public final class RecordSorter extends Spillable<SortBuffer> {
     }
     task.taskMetrics().incMemoryBytesSpilled(memoryBytesSpilled());
     task.taskMetrics().incPeakExecutionMemory(peakBytes);
-    List<Iterator<Tuple2<?, ?>>> runs = new ArrayList<>(spills);
+    List<Iterator<Tuple2<?, ?>>> runs = new ArrayList<>(spills == null ? List.of() : spills.all());
     lastRun.start(buffer.sorted(ordering));
     runs.add(lastRun);
     return new Result(runs.size() == 1 ? lastRun : new MergedRuns(runs, ordering));
@@ -76,10 +76,11 @@ public final class RecordSorter extends Spillable<SortBuffer> {
     return lastRun.moveToDisk();
   }
 
-  private SpilledRun write(Iterator<Tuple2<?, ?>> sorted, SerializerInstance instance) {
-    SpilledRun run = new SpilledRun(env, instance);
-    spills.add(run);
-    task.taskMetrics().incDiskBytesSpilled(run.write(sorted));
+  private Iterator<Tuple2<?, ?>> write(Iterator<Tuple2<?, ?>> sorted, SerializerInstance instance) {
+    SpilledRuns file = spills != null ? spills : new SpilledRuns(env);
+    spills = file;
+    SpilledRuns.Run run = file.add(sorted, instance);
+    task.taskMetrics().incDiskBytesSpilled(run.bytesOnDisk());
     return run;
   }
 
@@ -87,9 +88,12 @@ public final class RecordSorter extends Spillable<SortBuffer> {
     if (!finished) {
       finished = true;
       lastRun.end();
-      spills.forEach(SpilledRun::close);
-      spills.clear();
       releaseMemory();
+      SpilledRuns file = spills;
+      spills = null;
+      if (file != null) {
+        file.close();
+      }
     }
   }
 

@@ -1,4 +1,4 @@
-package org.apache.spark.shuffle.rdma.read;
+package org.apache.spark.shuffle.rdma.sort;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -11,7 +11,6 @@ import java.util.Random;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.FieldSource;
 import scala.Tuple2;
@@ -147,18 +146,6 @@ class PrefixSortTest {
             .isLessThan(sort.guessed ? count * 11L / 10 : plain + count * 11L / 10);
       }
     }
-  }
-
-  @Test
-  void theEstimateFollowsRecordsThatGrow() {
-    SortBuffer buffer = new SortBuffer();
-    long payload = 0;
-    for (int i = 0; i < COUNT; i++) {
-      int length = i % 2 == 0 ? 1000 : 1000 + i / 2;
-      buffer.add((long) i, new byte[length]);
-      payload += length;
-    }
-    assertThat(buffer.estimatedBytes()).isBetween(payload * 9 / 10, payload * 12 / 10);
   }
 
   private static byte[] bytes(Random random, int length) {

@@ -1,4 +1,4 @@
-package org.apache.spark.shuffle.rdma.read;
+package org.apache.spark.shuffle.rdma.sort;
 
 import java.util.Comparator;
 import java.util.Iterator;

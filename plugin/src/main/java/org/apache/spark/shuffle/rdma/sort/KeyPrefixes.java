@@ -1,4 +1,4 @@
-package org.apache.spark.shuffle.rdma.read;
+package org.apache.spark.shuffle.rdma.sort;
 
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;

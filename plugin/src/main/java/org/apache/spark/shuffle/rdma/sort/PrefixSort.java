@@ -1,4 +1,4 @@
-package org.apache.spark.shuffle.rdma.read;
+package org.apache.spark.shuffle.rdma.sort;
 
 import java.util.Arrays;
 import java.util.Comparator;
@@ -23,6 +23,7 @@ final class PrefixSort {
   private static final int MIN_RECORDS = 64;
   private static final int SAMPLED_PAIRS = 48;
   private static final int MAX_BUCKET_BITS = 16;
+  private static final int KEYS_AHEAD = 32;
 
   private static final Sorter<Object, Object[]> BY_COMPARATOR =
       new Sorter<>(new KVArraySortDataFormat<>(ClassTag$.MODULE$.apply(Object.class)));
@@ -30,6 +31,10 @@ final class PrefixSort {
   private final Object[] slots;
   private final int count;
   private final Comparator<Object> ordering;
+
+  /** Only so that the compiler keeps the reads. */
+  @SuppressWarnings("UnusedVariable")
+  private int touched;
 
   private PrefixSort(Object[] slots, int count, Comparator<Object> ordering) {
     this.slots = slots;
@@ -89,7 +94,11 @@ final class PrefixSort {
       sorted[2 * i] = slots[from];
       sorted[2 * i + 1] = slots[from + 1];
     }
-    for (int start = 0, end = 1; start < count; start = end++) {
+    for (int start = 0, end = 1, fetched = 0; start < count; start = end++) {
+      if (start >= fetched) {
+        fetched = Math.min(count, start + KEYS_AHEAD);
+        touchKeys(sorted, start, fetched);
+      }
       while (end < count && (order[end] ^ order[start]) >>> indexBits == 0) {
         end++;
       }
@@ -102,6 +111,18 @@ final class PrefixSort {
       }
     }
     return sorted;
+  }
+
+  /**
+   * Keys lie all over the heap, and the processor fetches them together if nothing waits for one.
+   */
+  private void touchKeys(Object[] sorted, int from, int to) {
+    int sum = 0;
+    for (int i = from; i < to; i++) {
+      sum +=
+          sorted[2 * i] instanceof byte[] bytes && bytes.length > 0 ? bytes[bytes.length - 1] : 0;
+    }
+    touched = sum;
   }
 
   /** For each record a positive word: the bits of its prefix that tell most, and then its index. */
