@@ -13,6 +13,9 @@ import java.nio.file.Path;
 import java.util.List;
 import org.apache.spark.shuffle.BlockStoreShuffleReader;
 import org.apache.spark.storage.ShuffleBlockFetcherIterator;
+import org.apache.spark.util.collection.ExternalAppendOnlyMap;
+import org.apache.spark.util.collection.ExternalSorter;
+import org.apache.spark.util.collection.Spillable;
 import org.apache.xbean.asm9.ClassReader;
 import org.apache.xbean.asm9.ClassWriter;
 import org.apache.xbean.asm9.commons.ClassRemapper;
@@ -23,14 +26,19 @@ import org.junit.jupiter.api.io.TempDir;
 
 @Tag(Tags.CLUSTER)
 class OtherInternalsTest {
-  private static final String METHOD = "toCompletionIterator";
+  private static final String CALLED = "toCompletionIterator";
+  private static final String INHERITED = "maybeSpill";
 
   @Test
   void sparkThatHasRenamedAMethodWarnsAndRunsStock(@TempDir Path scratch) throws IOException {
     Stock.prepare(Pairs.SMALL);
     Path patched = scratch.resolve("classes");
-    renameTheMethodIn(ShuffleBlockFetcherIterator.class, patched);
-    renameTheMethodIn(BlockStoreShuffleReader.class, patched);
+    rename(CALLED, ShuffleBlockFetcherIterator.class, patched);
+    rename(CALLED, BlockStoreShuffleReader.class, patched);
+    for (Class<?> type :
+        List.of(Spillable.class, ExternalSorter.class, ExternalAppendOnlyMap.class)) {
+      rename(INHERITED, type, patched);
+    }
     Path file = scratch.resolve("report");
     List<String> options =
         List.of(
@@ -46,19 +54,20 @@ class OtherInternalsTest {
       assertThat(Checks.pluginWarnings(driver.awaitSuccess()))
           .singleElement()
           .asString()
-          .contains("internals differ", "stock shuffle runs", "docs/compatibility.md", METHOD);
+          .contains(
+              "internals differ", "stock shuffle runs", "docs/compatibility.md", CALLED, INHERITED);
     }
     SubmittedJob.Report report = SubmittedJob.read(file);
     assertThat(report.answer()).isEqualTo(Stock.answerOf(Pairs.SMALL));
     assertThat(report.counters()).isEmpty();
   }
 
-  private static void renameTheMethodIn(Class<?> type, Path classes) throws IOException {
+  private static void rename(String method, Class<?> type, Path classes) throws IOException {
     Remapper renamer =
         new Remapper() {
           @Override
           public String mapMethodName(String owner, String name, String descriptor) {
-            return name.equals(METHOD) ? "renamed" : name;
+            return name.equals(method) ? "renamed" : name;
           }
         };
     String name = type.getName().replace('.', '/') + ".class";

@@ -6,6 +6,7 @@ import java.lang.invoke.MethodType;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -32,6 +33,7 @@ public final class SparkInternals {
   private final Set<String> seen = new HashSet<>();
   private final ArrayDeque<String> unread = new ArrayDeque<>();
   private final Set<Call> calls = new HashSet<>();
+  private final Set<Call> declaredByUs = new HashSet<>();
 
   private SparkInternals(ClassLoader loader) {
     this.loader = loader;
@@ -82,7 +84,7 @@ public final class SparkInternals {
       scan.read(scan.unread.remove());
     }
     return scan.calls.stream()
-        .filter(call -> !scan.resolves(call))
+        .filter(call -> !scan.declaredByUs.contains(call) && !scan.resolves(call))
         .map(call -> call.owner.replace('/', '.') + "." + call.name + call.descriptor)
         .toList();
   }
@@ -96,7 +98,9 @@ public final class SparkInternals {
   private void note(String owner, String name, String descriptor) {
     if (owner.startsWith(OUR_PACKAGE)) {
       follow(owner);
-    } else if (owner.startsWith("org/apache/spark/") || owner.startsWith("scala/")) {
+    }
+    // A call to a class of ours may be to a method that it inherits from one of Spark's.
+    if (owner.startsWith("org/apache/spark/") || owner.startsWith("scala/")) {
       calls.add(new Call(owner, name, descriptor));
     }
   }
@@ -121,7 +125,8 @@ public final class SparkInternals {
     ClassVisitor methodFinder =
         new ClassVisitor(Opcodes.ASM9) {
           @Override
-          public MethodVisitor visitMethod(int a, String n, String d, String s, String[] e) {
+          public MethodVisitor visitMethod(int a, String name, String type, String s, String[] e) {
+            declaredByUs.add(new Call(ourClass, name, type));
             return callFinder;
           }
         };
@@ -139,16 +144,21 @@ public final class SparkInternals {
       if (call.name.equals("<init>")) {
         return owner.getDeclaredConstructor(type.parameterArray()) != null;
       }
-      for (Class<?> holder : owner.isInterface() ? List.of(owner, Object.class) : List.of(owner)) {
-        for (Method method : holder.getMethods()) {
-          if (method.getName().equals(call.name)
-              && type.equals(
-                  MethodType.methodType(method.getReturnType(), method.getParameterTypes()))) {
-            return true;
-          }
-        }
+      // Protected methods are not among the public ones, and an interface inherits Object's.
+      List<Method> methods = new ArrayList<>(List.of(owner.getMethods()));
+      for (Class<?> parent = owner.isInterface() ? Object.class : owner.getSuperclass();
+          parent != null;
+          parent = parent.getSuperclass()) {
+        methods.addAll(List.of(parent.getDeclaredMethods()));
       }
-      return false;
+      return methods.stream()
+          .anyMatch(
+              method ->
+                  method.getName().equals(call.name)
+                      && !Modifier.isPrivate(method.getModifiers())
+                      && type.equals(
+                          MethodType.methodType(
+                              method.getReturnType(), method.getParameterTypes())));
     } catch (ReflectiveOperationException | TypeNotPresentException | LinkageError e) {
       return false;
     }
