@@ -68,7 +68,6 @@ final class ListedShuffles {
   private final Map<Integer, Shuffle> shuffles = new HashMap<>();
 
   private long version;
-  private long removals;
   private long outputBytes;
   private boolean closed;
 
@@ -83,11 +82,6 @@ final class ListedShuffles {
     this.unlisted = unlisted;
     this.clock = clock;
     this.counters = counters;
-  }
-
-  /** Grows whenever a shuffle is removed. */
-  synchronized long removals() {
-    return removals;
   }
 
   /** Null if there is room to list an output of this many regions. */
@@ -120,12 +114,12 @@ final class ListedShuffles {
   /**
    * Lists an output and takes over its regions, or returns false if it lacks a tile.
    *
-   * @param removalsBefore as it was before the output was opened
    * @throws NoSuchFileException if nothing would ever remove the output again
    */
-  synchronized boolean list(Entry entry, long removalsBefore, Cleanup cleanup) throws IOException {
+  synchronized boolean list(Entry entry, Cleanup cleanup) throws IOException {
     MapOutput output = entry.output;
-    if (closed || (removals != removalsBefore && !output.path().toFile().exists())) {
+    // A removal deletes the files and then takes this lock, so it cannot pass this output by.
+    if (closed || !output.path().toFile().exists()) {
       unlistIfEmpty(entry.shuffleId, cleanup);
       throw new NoSuchFileException(output.path().toString(), null, "its shuffle has been removed");
     }
@@ -265,7 +259,6 @@ final class ListedShuffles {
   }
 
   synchronized void remove(int shuffleId, Cleanup cleanup) {
-    removals++;
     Shuffle shuffle = find(shuffleId);
     if (shuffle != null) {
       drop(shuffle, cleanup);

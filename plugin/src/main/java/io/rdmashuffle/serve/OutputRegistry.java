@@ -176,7 +176,6 @@ final class OutputRegistry {
     private final long mapId;
     private final MapOutput output;
     private final int stageId;
-    private final long removalsBefore = shuffles.removals();
     private final Cleanup cleanup = new Cleanup();
 
     /** Until it is listed. */
@@ -234,7 +233,7 @@ final class OutputRegistry {
       long price = registrar.chargeOf(output, false).pinnedBytes();
       ListedShuffles.Entry entry =
           new ListedShuffles.Entry(shuffleId, mapId, output, price, registered);
-      for (int attempt = 0; !shuffles.list(entry, removalsBefore, cleanup); attempt++) {
+      for (int attempt = 0; !shuffles.list(entry, cleanup); attempt++) {
         if (attempt == MAX_TILE_ATTEMPTS || !addTile(entry.parts())) {
           shuffles.noteOmitted(shuffleId, price);
           count(List.of());
