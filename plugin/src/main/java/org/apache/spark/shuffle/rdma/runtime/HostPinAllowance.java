@@ -42,6 +42,7 @@ final class HostPinAllowance implements PinAllowance, AutoCloseable {
   /** As the budget prices them: once for each device. */
   private long pinnedBytes;
 
+  private long lastAvailableBytes;
   private boolean watching;
   private boolean isShort;
   private boolean closed;
@@ -108,7 +109,10 @@ final class HostPinAllowance implements PinAllowance, AutoCloseable {
 
   /** The kernel counts pinned outputs as available, so they are taken off. */
   private long spareBytes() {
-    long available = memory.availableBytes() - heldBeyondShare();
+    long read = memory.availableBytes();
+    // An executor that is out of descriptors cannot read it, which says nothing of the host.
+    lastAvailableBytes = read > 0 ? read : lastAvailableBytes;
+    long available = lastAvailableBytes - heldBeyondShare();
     // Counting them is dear, and needless while their bound leaves enough.
     return available - (available - hostShareBytes >= enoughBytes ? hostShareBytes : heldOnHost());
   }

@@ -133,6 +133,19 @@ class HostPinAllowanceTest {
     }
   }
 
+  @Test
+  void aFailedLookAtTheHostUnpinsNothing() throws IOException {
+    Owner owner = new Owner(Source.HOST);
+    owner.pin(3);
+    Files.delete(directory.resolve("meminfo"));
+    runTimers();
+    assertThat(owner.outputs).isEqualTo(3);
+
+    setAvailable(1);
+    runTimers();
+    assertThat(owner.outputs).isZero();
+  }
+
   private void runTimers() {
     for (int i = 0; i < 100 && !timers.isEmpty(); i++) {
       timers.remove().run();
