@@ -50,6 +50,43 @@
     </resources>
     <plugins>
       <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <!-- A History Server loads these classes, whichever Java it runs on. -->
+          <execution>
+            <id>java-8</id>
+            <phase>process-resources</phase>
+            <goals>
+              <goal>compile</goal>
+            </goals>
+            <configuration>
+              <release>8</release>
+              <implicit>none</implicit>
+              <compilerArgs combine.children="append">
+                <!-- Later JDKs call this release obsolete. -->
+                <arg>-Xlint:-options</arg>
+              </compilerArgs>
+              <includes>
+                <include>**/ui/HistoryPlugin.java</include>
+                <include>**/monitor/LoggedEvent.java</include>
+                <include>**/monitor/RdmaShuffle*.java</include>
+              </includes>
+            </configuration>
+          </execution>
+          <execution>
+            <id>default-compile</id>
+            <configuration>
+              <implicit>none</implicit>
+              <excludes>
+                <exclude>**/ui/HistoryPlugin.java</exclude>
+                <exclude>**/monitor/LoggedEvent.java</exclude>
+                <exclude>**/monitor/RdmaShuffle*.java</exclude>
+              </excludes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <executions>
           <!-- The test support that the it module shares, kept apart from the jar that users copy. -->

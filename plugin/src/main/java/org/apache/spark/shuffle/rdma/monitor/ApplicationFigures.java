@@ -4,7 +4,7 @@ import io.rdmashuffle.util.Counter;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.SparkConf;
-import org.apache.spark.shuffle.rdma.monitor.RdmaShuffleSummary.FailingPeer;
+import org.apache.spark.shuffle.rdma.monitor.Summary.FailingPeer;
 
 /**
  * All that the tab shows, whether it comes from a driver or from an event log.

@@ -211,19 +211,18 @@ final class DriverMonitor extends SparkListener {
     adviseOnce();
     Monitor.attempt("records", () -> writeAll(figures.takeLastRecords()));
     CounterView totals = new CounterView(executors.totals());
-    RdmaShuffleSummary summary =
-        RdmaShuffleSummary.of(totals, executors.figures(), executors.isComplete());
+    Summary summary = Summary.of(totals, executors.figures(), executors.isComplete());
     String line = summary.line(totals);
     if (summary.fallbacks().isEmpty()) {
       LOG.info(line);
     } else {
       LOG.warn(line, line);
     }
-    write(summary);
+    write(summary.toEvent());
   }
 
   private void writeAll(List<Progress> records) {
-    records.forEach(progress -> write(RdmaShuffleProgress.of(progress)));
+    records.forEach(progress -> write(progress.toEvent()));
   }
 
   /** Past the bus, which drops events when it is full, and takes none once it is stopping. */

@@ -150,7 +150,7 @@ final class LiveFigures {
         timeline.whole(),
         stages.values().stream().filter(LiveStage::hasRead).map(LiveStage::figures).toList(),
         listed,
-        RdmaShuffleSummary.failingPeersOf(listed));
+        Summary.failingPeersOf(listed));
   }
 
   synchronized boolean hasDueRecords() {

@@ -1,5 +1,6 @@
 package org.apache.spark.shuffle.rdma.monitor;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;
 import java.util.Map;
 
@@ -17,4 +18,13 @@ record Progress(
     List<ExecutorFigures> executors) {
   /** It rises when a field goes or changes its meaning. A new field leaves it alone. */
   static final int VERSION = 1;
+
+  RdmaShuffleProgress toEvent() {
+    return FiguresJson.fill(new RdmaShuffleProgress(), this);
+  }
+
+  static boolean isFromNewerRelease(RdmaShuffleProgress event) {
+    JsonNode version = event.fields().get("version");
+    return version != null && version.asLong() > VERSION;
+  }
 }

@@ -24,7 +24,7 @@ public final class ReplayedFigures extends SparkListener {
   private final Set<String> endedExecutors = new LinkedHashSet<>();
   private final Map<Integer, Timeline.Step> steps = new TreeMap<>();
   private @Nullable Progress latest;
-  private @Nullable RdmaShuffleSummary summary;
+  private @Nullable Summary summary;
   private boolean ended;
   private boolean droppedStages;
   private int newerRecords;
@@ -41,18 +41,15 @@ public final class ReplayedFigures extends SparkListener {
 
   @Override
   public void onOtherEvent(SparkListenerEvent event) {
-    if (event instanceof RdmaShuffleProgress progress && progress.fromNewerRelease()) {
+    if (event instanceof RdmaShuffleProgress progress && Progress.isFromNewerRelease(progress)) {
       newerRecords++;
       return;
     }
     try {
       if (event instanceof RdmaShuffleProgress progress) {
-        apply(progress.read());
+        apply(FiguresJson.read(progress, Progress.class));
       } else if (event instanceof RdmaShuffleSummary last) {
-        // Spark's own reader has let any missing field pass.
-        summary =
-            FiguresJson.MAPPER.convertValue(
-                FiguresJson.MAPPER.valueToTree(last), RdmaShuffleSummary.class);
+        summary = FiguresJson.read(last, Summary.class);
       }
     } catch (IllegalArgumentException e) {
       damagedRecords++;
@@ -106,7 +103,7 @@ public final class ReplayedFigures extends SparkListener {
         new Timeline(scale.start(), scale.stepMillis(), List.copyOf(steps.values())),
         List.copyOf(stages.values()),
         listed,
-        summary == null ? RdmaShuffleSummary.failingPeersOf(listed) : summary.failingPeers());
+        summary == null ? Summary.failingPeersOf(listed) : summary.failingPeers());
   }
 
   private List<String> notes() {
@@ -131,7 +128,7 @@ public final class ReplayedFigures extends SparkListener {
       notes.add("This log holds only totals, with no figures by stage or executor.");
     }
     if (summary != null && !summary.complete()) {
-      notes.add(RdmaShuffleSummary.INCOMPLETE);
+      notes.add(Summary.INCOMPLETE);
     }
     if (droppedStages) {
       notes.add(ApplicationFigures.noteOnDroppedStages(stageLimit));

@@ -1,80 +1,51 @@
 package org.apache.spark.shuffle.rdma.ui;
 
-import java.util.NoSuchElementException;
 import org.apache.spark.SparkConf;
 import org.apache.spark.scheduler.SparkListener;
-import org.apache.spark.shuffle.rdma.monitor.ApplicationFigures;
-import org.apache.spark.shuffle.rdma.monitor.Monitor;
-import org.apache.spark.shuffle.rdma.monitor.ReplayedFigures;
 import org.apache.spark.status.AppHistoryServerPlugin;
 import org.apache.spark.status.ElementTrackingStore;
 import org.apache.spark.ui.SparkUI;
-import org.apache.spark.util.kvstore.KVStore;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 import scala.Option;
 import scala.collection.immutable.Seq;
-import scala.runtime.BoxedUnit;
 
 /**
- * Gives the History Server the tab, for applications that ran with the plugin. The server finds
- * this class as a service, and makes one instance to read a log and another to show it.
+ * The service that a History Server finds in our jar. A service that does not load would keep it
+ * from opening any application, so this is compiled for Java 8, and does nothing before Java 17.
  */
 public final class HistoryPlugin implements AppHistoryServerPlugin {
-  private static final String PART = "tab in the History Server";
+  private static final String TAB = "org.apache.spark.shuffle.rdma.ui.HistoryTab";
+
+  private final @Nullable Tab tab = loadTab();
+
+  /** The part that needs Java 17. */
+  interface Tab {
+    SparkListener listenerFor(SparkConf conf, ElementTrackingStore store);
+
+    void attachTo(SparkUI ui);
+  }
+
+  private static @Nullable Tab loadTab() {
+    try {
+      return Class.forName(TAB).asSubclass(Tab.class).getDeclaredConstructor().newInstance();
+    } catch (ReflectiveOperationException | LinkageError e) {
+      LoggerFactory.getLogger(HistoryPlugin.class)
+          .warn("The RDMA Shuffle tab is not shown. Run this server on Java 17 or later. " + e);
+      return null;
+    }
+  }
 
   /** The narrow return type serves Scala 2.13, and its bridge method serves 2.12. */
   @Override
   public Seq<SparkListener> createListeners(SparkConf conf, ElementTrackingStore store) {
-    ReplayedFigures replayed = new ReplayedFigures(ApplicationFigures.stageLimit(conf));
-    store.onFlush(
-        () -> {
-          Monitor.attempt(
-              PART,
-              () -> store.write(StoredFigures.of(replayed.foundRecords(), replayed.snapshot())));
-          return BoxedUnit.UNIT;
-        });
-    return Option.<SparkListener>apply(replayed).toList();
+    return Option.apply(tab == null ? null : tab.listenerFor(conf, store)).toList();
   }
 
   @Override
   public void setupUI(SparkUI ui) {
-    Monitor.attempt(
-        PART,
-        () -> {
-          KVStore store = ui.store().store();
-          StoredFigures stored = read(store);
-          if ((stored != null && stored.foundRecords) || namesThePlugin(ui)) {
-            ShuffleTab.attach(ui, () -> figuresIn(store));
-          }
-        });
-  }
-
-  private static boolean namesThePlugin(SparkUI ui) {
-    return ui.store()
-        .environmentInfo()
-        .sparkProperties()
-        .exists(
-            setting ->
-                setting._1().matches("spark\\.(shuffle\\.manager|plugins(\\.defaultList)?)")
-                    && setting._2().contains("org.apache.spark.shuffle.rdma.RdmaShuffle"));
-  }
-
-  private static ApplicationFigures figuresIn(KVStore store) {
-    StoredFigures stored = read(store);
-    return stored != null
-        ? stored.figures()
-        : ApplicationFigures.ofNote(
-            "This History Server stored the application before it had the plugin's jar. "
-                + StoredFigures.REMEDY);
-  }
-
-  private static @Nullable StoredFigures read(KVStore store) {
-    try {
-      return store.read(StoredFigures.class, StoredFigures.KEY);
-    } catch (NoSuchElementException e) {
-      return null;
-    } catch (Exception e) {
-      throw new IllegalStateException("The History Server's store cannot be read", e);
+    if (tab != null) {
+      tab.attachTo(ui);
     }
   }
 }

@@ -10,7 +10,7 @@ import java.util.stream.Stream;
 import org.apache.spark.shuffle.rdma.monitor.Advice;
 import org.apache.spark.shuffle.rdma.monitor.ApplicationFigures;
 import org.apache.spark.shuffle.rdma.monitor.CounterView;
-import org.apache.spark.shuffle.rdma.monitor.RdmaShuffleSummary.FailingPeer;
+import org.apache.spark.shuffle.rdma.monitor.Summary.FailingPeer;
 
 /** The tab's content: first the verdict and the advice, and then what they rest on. */
 final class TabPage {

@@ -99,9 +99,9 @@ class MonitorPartsTest {
   void theSummaryGivesAFallbacksReasonInWordsOnOneLine() {
     board.put(withPeers(100));
     CounterView totals = new CounterView(board.totals());
-    RdmaShuffleSummary summary = RdmaShuffleSummary.of(totals, board.figures(), true);
+    Summary summary = Summary.of(totals, board.figures(), true);
     assertThat(summary.failingPeers())
-        .containsExactly(new RdmaShuffleSummary.FailingPeer("0", "executor 2", "No\nroute"));
+        .containsExactly(new Summary.FailingPeer("0", "executor 2", "No\nroute"));
     assertThat(summary.line(totals))
         .contains("75.0% of 4.0 KiB remote went by RDMA", "fallback 1.0 KiB")
         .endsWith(
@@ -118,7 +118,7 @@ class MonitorPartsTest {
                 "bytes.paged", 512L,
                 "bytes.staged", 3072L,
                 "bytes.verbs", 4096L));
-    assertThat(RdmaShuffleSummary.of(totals, List.of(), true).line(totals))
+    assertThat(Summary.of(totals, List.of(), true).line(totals))
         .startsWith("RDMA Shuffle summary: 25.0% of the remote bytes went direct; 100.0% of 4.0")
         .contains("direct 1.0 KiB (512 B of it paged), staged 3.0 KiB");
   }

@@ -200,7 +200,7 @@ class RecordsTest {
     JsonNode again =
         FiguresJson.MAPPER.readTree(
             FiguresJson.MAPPER.writeValueAsString(
-                RdmaShuffleProgress.of(FiguresJson.MAPPER.treeToValue(written, Progress.class))));
+                FiguresJson.MAPPER.treeToValue(written, Progress.class).toEvent()));
     assertThat(again).isEqualTo(written);
   }
 

@@ -91,7 +91,7 @@ public final class SimulatedApplication {
   public void pass(long millis) {
     now += millis;
     if (live.hasDueRecords()) {
-      live.takeDueRecords().forEach(progress -> write(RdmaShuffleProgress.of(progress)));
+      live.takeDueRecords().forEach(progress -> write(progress.toEvent()));
     }
   }
 
@@ -99,8 +99,8 @@ public final class SimulatedApplication {
     counters.keySet().stream()
         .filter(executor -> live.executors.row(executor).hasReported())
         .forEach(executor -> report(executor, true));
-    live.takeLastRecords().forEach(progress -> write(RdmaShuffleProgress.of(progress)));
-    write(RdmaShuffleSummary.of(figures().view(), figures().executors(), true));
+    live.takeLastRecords().forEach(progress -> write(progress.toEvent()));
+    write(Summary.of(figures().view(), figures().executors(), true).toEvent());
   }
 
   /** Through Spark's own reader, as in a History Server. */
