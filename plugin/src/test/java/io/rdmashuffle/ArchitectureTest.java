@@ -167,7 +167,7 @@ class ArchitectureTest {
           CORE + "transport.tcp",
           SPI,
           CORE + "nativehelpers",
-          "io.netty..");
+          "io.netty.channel..");
     }
     forbid(CORE + "transport", CORE + "nativehelpers", "io.netty..");
     forbid(SPI, CORE + "nativehelpers", "io.netty..");

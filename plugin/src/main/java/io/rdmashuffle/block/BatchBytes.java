@@ -1,8 +1,11 @@
 package io.rdmashuffle.block;
 
+import io.netty.buffer.ByteBuf;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
 
 /** Where a batch's bytes lie: its blocks, one after the other. */
 public interface BatchBytes {
@@ -11,6 +14,22 @@ public interface BatchBytes {
    * the view is good only until the next call.
    */
   ByteBuffer viewAt(long offset) throws IOException;
+
+  /**
+   * The same bytes as {@link #viewAt}, in a buffer that outlasts the batch until it is released.
+   * Null if their memory is needed for other blocks, so that they must be copied.
+   */
+  default @Nullable ByteBuf shareAt(long offset) {
+    return null;
+  }
+
+  /** Where a byte lies in a temporary file. */
+  record InFile(Path file, long offset) {}
+
+  /** Null unless the bytes lie in a temporary file. The caller must then delete it in the end. */
+  default @Nullable InFile takeFileAt(long offset) throws IOException {
+    return null;
+  }
 
   /** For bytes that can be read only once: reads the rest, and gives the checksum of them all. */
   default OptionalLong runningChecksum() throws IOException {

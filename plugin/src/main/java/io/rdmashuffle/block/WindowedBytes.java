@@ -4,7 +4,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /** Bytes that are read piece by piece, through one buffer. For one reader at a time. */
-public final class WindowedBytes implements BatchBytes {
+public class WindowedBytes implements BatchBytes {
   /** Fills a buffer's remaining bytes from an offset in the batch. */
   @FunctionalInterface
   public interface Filler {

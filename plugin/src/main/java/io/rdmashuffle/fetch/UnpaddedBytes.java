@@ -1,10 +1,12 @@
 package io.rdmashuffle.fetch;
 
+import io.netty.buffer.ByteBuf;
 import io.rdmashuffle.block.BatchBytes;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Shows the blocks of aligned {@link Span}s as if nothing lay between them, and copies nothing. */
 final class UnpaddedBytes implements BatchBytes {
@@ -28,10 +30,33 @@ final class UnpaddedBytes implements BatchBytes {
 
   @Override
   public ByteBuffer viewAt(long offset) throws IOException {
+    ByteBuffer view = padded.viewAt(paddedOffsetOf(offset));
+    return view.slice(0, withinSpan(offset, view.remaining()));
+  }
+
+  @Override
+  public @Nullable ByteBuf shareAt(long offset) {
+    ByteBuf shared = padded.shareAt(paddedOffsetOf(offset));
+    return shared == null ? null : shared.slice(0, withinSpan(offset, shared.readableBytes()));
+  }
+
+  @Override
+  public @Nullable InFile takeFileAt(long offset) throws IOException {
+    return padded.takeFileAt(paddedOffsetOf(offset));
+  }
+
+  private long paddedOffsetOf(long offset) {
+    int span = spanAt(offset);
+    return paddedStarts[span] + offset - starts[span];
+  }
+
+  private int withinSpan(long offset, int length) {
+    return (int) Math.min(length, starts[spanAt(offset) + 1] - offset);
+  }
+
+  private int spanAt(long offset) {
     int found = Arrays.binarySearch(starts, offset);
-    int span = found >= 0 ? found : -found - 2;
-    ByteBuffer view = padded.viewAt(paddedStarts[span] + offset - starts[span]);
-    return view.slice(0, (int) Math.min(view.remaining(), starts[span + 1] - offset));
+    return found >= 0 ? found : -found - 2;
   }
 
   @Override

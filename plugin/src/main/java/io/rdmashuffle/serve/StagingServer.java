@@ -19,6 +19,7 @@ import io.rdmashuffle.transport.TransportException;
 import io.rdmashuffle.util.Counter;
 import io.rdmashuffle.util.Counters;
 import io.rdmashuffle.util.Log;
+import io.rdmashuffle.util.PoolJob;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -85,7 +86,7 @@ final class StagingServer implements ConnectionHandler {
     if (message instanceof Message.Release) {
       windows.release(message.id(), connection);
     } else if (message instanceof Locate locate) {
-      if (admit(connection, locate) && !DiskJob.start(disk, () -> locate(connection, locate))) {
+      if (admit(connection, locate) && !PoolJob.start(disk, () -> locate(connection, locate))) {
         turnAway(connection, locate);
       }
     } else if (message instanceof Stage stage && bytesOf(stage) <= options.windowBytes()) {

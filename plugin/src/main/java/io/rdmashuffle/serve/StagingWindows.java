@@ -9,6 +9,7 @@ import io.rdmashuffle.transport.RemoteRegion;
 import io.rdmashuffle.util.Counter;
 import io.rdmashuffle.util.Counters;
 import io.rdmashuffle.util.DirectBuffers;
+import io.rdmashuffle.util.PoolJob;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -126,7 +127,7 @@ final class StagingWindows {
   }
 
   private boolean start(Request request, Window window) {
-    boolean started = DiskJob.start(disk, () -> request.use.accept(window));
+    boolean started = PoolJob.start(disk, () -> request.use.accept(window));
     if (!started) {
       request.turnAway.run();
     }

@@ -1,5 +1,7 @@
 package io.rdmashuffle.shuffle;
 
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.UnpooledByteBufAllocator;
 import io.rdmashuffle.block.BlockBatch;
 import io.rdmashuffle.block.BlockRef;
 import io.rdmashuffle.block.BlockSource;
@@ -269,6 +271,11 @@ public final class FetchBenchmark implements FetchEnvironment {
   @Override
   public Executor disk() {
     return Runnable::run;
+  }
+
+  @Override
+  public ByteBufAllocator allocator() {
+    return UnpooledByteBufAllocator.DEFAULT;
   }
 
   @Override

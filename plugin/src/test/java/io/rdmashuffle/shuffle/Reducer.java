@@ -2,6 +2,8 @@ package io.rdmashuffle.shuffle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.UnpooledByteBufAllocator;
 import io.rdmashuffle.block.BlockBatch;
 import io.rdmashuffle.block.BlockRef;
 import io.rdmashuffle.block.BlockResult;
@@ -112,6 +114,11 @@ final class Reducer implements FetchEnvironment, AutoCloseable {
   @Override
   public Executor disk() {
     return Runnable::run;
+  }
+
+  @Override
+  public ByteBufAllocator allocator() {
+    return UnpooledByteBufAllocator.DEFAULT;
   }
 
   @Override

@@ -1,5 +1,7 @@
 package io.rdmashuffle.simulation;
 
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.UnpooledByteBufAllocator;
 import io.rdmashuffle.block.PeerId;
 import io.rdmashuffle.fetch.FetchEnvironment;
 import io.rdmashuffle.fetch.RemoteFetcher;
@@ -28,6 +30,7 @@ final class Reducer implements FetchEnvironment {
   private final int host;
   private final Endpoint endpoint;
   private final Counters stats = new Counters();
+  private final UnpooledByteBufAllocator allocator = new UnpooledByteBufAllocator(true);
   private final List<Path> spillFiles = new ArrayList<>();
 
   Reducer(World world, int host) {
@@ -103,6 +106,11 @@ final class Reducer implements FetchEnvironment {
   }
 
   @Override
+  public ByteBufAllocator allocator() {
+    return allocator;
+  }
+
+  @Override
   public Path spillFile() throws IOException {
     if (spillDefect != null) {
       throw spillDefect;
@@ -126,6 +134,7 @@ final class Reducer implements FetchEnvironment {
 
   void requireIdle() {
     world.require(spillFiles.stream().noneMatch(Files::exists), "a spill file leaked");
+    world.require(allocator.metric().usedDirectMemory() == 0, "native memory leaked");
     world.require(counter("pool.usedBytes") == 0, "a buffer leaked");
     world.require(counter("connections.outgoing") == 0, "a connection leaked");
   }

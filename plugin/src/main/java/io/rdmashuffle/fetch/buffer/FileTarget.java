@@ -63,7 +63,18 @@ final class FileTarget extends TransferTarget {
   @Override
   public BatchBytes bytes(Runnable release) {
     ByteBuffer window = ByteBuffer.allocate((int) Math.min(WINDOW_BYTES, length));
-    return new WindowedBytes(this::read, length, window, release);
+    return new WindowedBytes(this::read, length, window, release) {
+      @Override
+      public InFile takeFileAt(long offset) throws IOException {
+        return new InFile(giveUpFile(), offset);
+      }
+    };
+  }
+
+  private synchronized Path giveUpFile() throws IOException {
+    Path given = path();
+    path = null;
+    return given;
   }
 
   private void read(ByteBuffer into, long offset) throws IOException {

@@ -1,9 +1,9 @@
 package io.rdmashuffle.fetch.buffer;
 
+import io.netty.buffer.ByteBuf;
 import io.rdmashuffle.block.BatchBytes;
 import io.rdmashuffle.block.PeerId;
 import io.rdmashuffle.util.Counter;
-import io.rdmashuffle.util.DirectBuffers;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -12,15 +12,15 @@ import java.util.concurrent.CompletableFuture;
 
 /**
  * Native memory that is not pinned, for blocks that found no room in the pool. Stock Spark holds
- * the same blocks in the same kind of memory, so a job that fits with it fits with this.
+ * the same blocks in buffers of the same allocator, so a job that fits with it fits with this.
  */
 final class NativeTarget extends TransferTarget {
   /** A disk thread writes each element, before its fill completes. */
-  private final ByteBuffer[] copies;
+  private final ByteBuf[] copies;
 
   NativeTarget(BufferPool pool, PeerId peer, long length, int pieceBytes) {
     super(pool, peer, length, pieceBytes);
-    copies = new ByteBuffer[pieces()];
+    copies = new ByteBuf[pieces()];
   }
 
   @Override
@@ -30,23 +30,50 @@ final class NativeTarget extends TransferTarget {
 
   private void keep(int piece, ByteBuffer arrived) {
     try {
-      copies[piece] = DirectBuffers.allocate(arrived.remaining()).put(arrived).flip();
+      copies[piece] = pool.spillSpace.allocator().buffer(arrived.remaining()).writeBytes(arrived);
       pool.counters.add(Counter.BYTES_OVERFLOWED, lengthOf(piece));
-    } catch (IOException e) {
+    } catch (OutOfMemoryError e) {
       throw new NoRoomException(
-          "This executor has no native memory for a fetched block. " + e.getMessage(), e);
+          "This executor has no native memory for a fetched block. %s. Raise -XX:MaxDirectMemorySize."
+              .formatted(e.getMessage()),
+          new IOException(e));
     }
   }
 
   @Override
   public BatchBytes bytes(Runnable release) {
-    return BatchBytes.inPieces(copies, pieceBytes, release);
+    return new BatchBytes() {
+      @Override
+      public ByteBuffer viewAt(long offset) {
+        return restOfPieceAt(offset).nioBuffer().slice();
+      }
+
+      @Override
+      public ByteBuf shareAt(long offset) {
+        return restOfPieceAt(offset).retain();
+      }
+
+      @Override
+      public void release() {
+        release.run();
+      }
+
+      @Override
+      public Runnable releaser() {
+        return release;
+      }
+    };
   }
 
+  private ByteBuf restOfPieceAt(long offset) {
+    ByteBuf piece = copies[(int) (offset / pieceBytes)];
+    int from = (int) (offset % pieceBytes);
+    return piece.slice(from, piece.writerIndex() - from);
+  }
+
+  /** Here and now, so that the memory is free when its account says so. */
   @Override
   void discard() {
-    pool.spillSpace
-        .disk()
-        .execute(() -> Arrays.stream(copies).filter(Objects::nonNull).forEach(DirectBuffers::free));
+    Arrays.stream(copies).filter(Objects::nonNull).forEach(ByteBuf::release);
   }
 }

@@ -11,6 +11,7 @@ import io.rdmashuffle.block.UnavailableException;
 import io.rdmashuffle.util.Counter;
 import io.rdmashuffle.util.CounterSink;
 import io.rdmashuffle.util.Log;
+import io.rdmashuffle.util.PoolJob;
 import java.io.IOException;
 import java.util.List;
 import java.util.Objects;
@@ -37,9 +38,16 @@ record ClientFetch(
     @Nullable DownloadFileManager files) {
   private static final Log LOG = Log.of(ClientFetch.class);
 
-  /** Takes over the source, and never blocks. */
+  /** Takes over the source. It blocks only if no thread can be started. */
   void deliverFrom(BlockSource source) {
-    source.whenReady(() -> services.delivery().execute(() -> drain(source)));
+    source.whenReady(() -> run(services.delivery(), () -> drain(source)));
+  }
+
+  /** Spark's iterator has no deadline, so a job that gets no thread runs here. */
+  private static void run(Executor pool, Runnable job) {
+    if (!PoolJob.start(pool, job)) {
+      job.run();
+    }
   }
 
   private void drain(BlockSource source) {
@@ -64,15 +72,15 @@ record ClientFetch(
     if (result instanceof BlockBatch batch) {
       try (batch) {
         batch.countFor(stageCounters);
-        BlockCopier.Receiver receiver =
+        BlockHandover.Receiver receiver =
             (block, bytes) ->
                 listener.onBlockFetchSuccess(
                     Objects.requireNonNull(names.unanswered().remove(batch.blocks().get(block))),
                     bytes);
         if (files == null) {
-          services.copier().toMemory(batch, receiver);
+          services.handover().toMemory(batch, receiver);
         } else {
-          services.copier().toFiles(batch, files, receiver);
+          services.handover().toFiles(batch, files, receiver);
         }
       }
     } else if (result instanceof BlockResult.HandedBack back) {
@@ -99,7 +107,7 @@ record ClientFetch(
       fail(some, new IOException(message, why));
     } else if (some.length > 0) {
       counters.and(stageCounters).add(why.why().counter(), some.length);
-      thread.execute(() -> askSpark(some));
+      run(thread, () -> askSpark(some));
     }
   }
 

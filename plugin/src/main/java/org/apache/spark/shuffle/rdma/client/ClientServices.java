@@ -1,6 +1,6 @@
 package org.apache.spark.shuffle.rdma.client;
 
-import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executor;
 import org.apache.spark.network.shuffle.BlockStoreClient;
 
 /**
@@ -11,7 +11,7 @@ import org.apache.spark.network.shuffle.BlockStoreClient;
  */
 record ClientServices(
     BlockStoreClient sparks,
-    BlockCopier copier,
-    ExecutorService delivery,
-    ExecutorService connecting,
+    BlockHandover handover,
+    Executor delivery,
+    Executor connecting,
     boolean hasFallback) {}

@@ -27,9 +27,6 @@ final class ForeignOutputs implements AutoCloseable {
   private static final Log LOG = Log.of(ForeignOutputs.class);
   private static final long SWEEP_NANOS = TimeUnit.SECONDS.toNanos(2);
 
-  /** Shuffles that are written at about the same time have ids near each other. */
-  private static final int NEARBY_SHUFFLES = 32;
-
   private final BackgroundStart start;
   private final Scheduler timer = Scheduler.onOwnThread();
   private final AtomicBoolean sweeping = new AtomicBoolean();
@@ -37,8 +34,7 @@ final class ForeignOutputs implements AutoCloseable {
   /** By shuffle, one index file. A manager deletes all files of a shuffle together. */
   private final Map<Integer, File> witnesses = new ConcurrentHashMap<>();
 
-  private volatile int latestShuffleId = -1;
-  private volatile int stageWithoutFiles = -1;
+  private final StageShuffles shuffles = new StageShuffles();
 
   ForeignOutputs(BackgroundStart start) {
     this.start = start;
@@ -47,15 +43,18 @@ final class ForeignOutputs implements AutoCloseable {
   /** Call on the task's thread, once it has succeeded. */
   void publishOutputOf(TaskContext task) {
     boolean wrote = task.taskMetrics().shuffleWriteMetrics().bytesWritten() > 0;
-    ExecutorRuntime runtime = wrote && task.stageId() != stageWithoutFiles ? start.await() : null;
+    ExecutorRuntime runtime = wrote ? start.await() : null;
     if (runtime == null) {
       return;
     }
     long mapId = task.taskAttemptId();
-    OptionalInt found = shuffleOf(mapId, runtime);
+    OptionalInt found =
+        shuffles.of(
+            task.stageId(),
+            shuffleId -> runtime.indexFileOf(shuffleId, mapId).exists(),
+            () -> shufflesOnDiskWith(mapId).findAny());
     if (found.isEmpty()) {
-      stageWithoutFiles = task.stageId();
-      if (latestShuffleId < 0) {
+      if (!shuffles.foundAny()) {
         LOG.warn(
             "files",
             "RDMA Shuffle stands aside for a shuffle whose manager keeps its files its own way.");
@@ -63,23 +62,11 @@ final class ForeignOutputs implements AutoCloseable {
       return;
     }
     int shuffleId = found.getAsInt();
-    latestShuffleId = shuffleId;
     // SQL may delete a shuffle's files and write others before the next sweep.
     withdrawIfDeleted(shuffleId, runtime);
     runtime.committedByAnotherManager(shuffleId, mapId, task);
     witnesses.putIfAbsent(shuffleId, runtime.indexFileOf(shuffleId, mapId));
     sweepLater(runtime);
-  }
-
-  private OptionalInt shuffleOf(long mapId, ExecutorRuntime runtime) {
-    int latest = latestShuffleId;
-    for (int step = 0; step <= 2 * NEARBY_SHUFFLES; step++) {
-      int guess = latest + (step % 2 == 0 ? -step / 2 : step / 2 + 1);
-      if (guess >= 0 && runtime.indexFileOf(guess, mapId).exists()) {
-        return OptionalInt.of(guess);
-      }
-    }
-    return shufflesOnDiskWith(mapId).findAny();
   }
 
   private static IntStream shufflesOnDiskWith(long mapId) {

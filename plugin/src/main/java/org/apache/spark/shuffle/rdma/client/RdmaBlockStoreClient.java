@@ -13,6 +13,7 @@ import java.lang.reflect.Modifier;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
 import org.apache.spark.SparkConf;
 import org.apache.spark.TaskContext;
 import org.apache.spark.network.buffer.ManagedBuffer;
@@ -41,6 +42,8 @@ final class RdmaBlockStoreClient extends BlockStoreClient {
   private final BlockStoreClient sparks;
   private final boolean closesSparks;
   private final BackgroundStart start;
+  private final ExecutorService delivery;
+  private final ExecutorService connecting;
   private final ClientServices services;
 
   /** By shuffle. Also its own lock. */
@@ -52,12 +55,15 @@ final class RdmaBlockStoreClient extends BlockStoreClient {
     // The block manager closes its transfer service itself.
     this.closesSparks = !sparks.equals(blockManager.blockTransferService());
     this.start = start;
+    SparkSettings spark = new SparkSettings(conf);
+    this.delivery = Threads.pool("deliver", spark.taskSlots());
+    this.connecting = Threads.pool("fallback", Settings.MAX_CONCURRENT_CONNECTS.in(conf));
     this.services =
         new ClientServices(
             sparks,
-            new BlockCopier(conf),
-            Threads.pool("deliver", new SparkSettings(conf).taskSlots()),
-            Threads.pool("fallback", Settings.MAX_CONCURRENT_CONNECTS.in(conf)),
+            new BlockHandover(spark.transportConf(), spark.blockAllocator()),
+            delivery,
+            connecting,
             Settings.FALLBACK.in(conf));
   }
 
@@ -204,8 +210,8 @@ final class RdmaBlockStoreClient extends BlockStoreClient {
 
   @Override
   public void close() throws IOException {
-    services.delivery().shutdown();
-    services.connecting().shutdownNow();
+    delivery.shutdown();
+    connecting.shutdownNow();
     if (closesSparks) {
       sparks.close();
     }

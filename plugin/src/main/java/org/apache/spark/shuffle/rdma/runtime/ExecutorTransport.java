@@ -1,5 +1,6 @@
 package org.apache.spark.shuffle.rdma.runtime;
 
+import io.netty.buffer.ByteBufAllocator;
 import io.rdmashuffle.block.PeerId;
 import io.rdmashuffle.fetch.FetchEnvironment;
 import io.rdmashuffle.fetch.FetchOptions;
@@ -60,6 +61,7 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
   private final ThreadPoolExecutor lookups;
   private final ThreadPoolExecutor relief;
   private final EndpointRecordExchange records;
+  private final ByteBufAllocator allocator;
   private final long lookupNanos;
 
   private ExecutorTransport(Parts parts, Endpoint endpoint, OwnerPlan plan) throws IOException {
@@ -74,6 +76,7 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
     this.records = parts.records;
     FetchOptions fetchOptions = ComponentOptions.fetch(conf, plan.memory, parts.format);
     SparkSettings spark = new SparkSettings(conf);
+    this.allocator = spark.blockAllocator();
     this.fetchTerms =
         new FetchTerms(
             spark.taskSlots(),
@@ -163,6 +166,11 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
   @Override
   public Executor disk() {
     return disk;
+  }
+
+  @Override
+  public ByteBufAllocator allocator() {
+    return allocator;
   }
 
   @Override

@@ -1,5 +1,6 @@
 package org.apache.spark.shuffle.rdma.settings;
 
+import io.netty.util.internal.PlatformDependent;
 import io.rdmashuffle.util.CgroupLimit;
 import io.rdmashuffle.util.HostLimits;
 import io.rdmashuffle.util.HostMemory;
@@ -14,10 +15,16 @@ import org.apache.spark.SparkConf;
  *
  * @param memoryBytes the host's, or zero if no budget can follow it
  * @param limitBytes the lowest cgroup limit, or {@link Long#MAX_VALUE}
+ * @param directBytes the JVM's limit on direct memory, or {@link Long#MAX_VALUE} if it is unknown
  * @param cores the executor's
  */
 public record ExecutorHost(
-    HostLimits limits, Platform platform, long memoryBytes, long limitBytes, int cores) {
+    HostLimits limits,
+    Platform platform,
+    long memoryBytes,
+    long limitBytes,
+    long directBytes,
+    int cores) {
   private static final Pattern CORES_ARGUMENT = Pattern.compile(" --cores (\\d{1,6})( |$)");
 
   public static ExecutorHost ofThisProcess(SparkConf conf, HostLimits limits) {
@@ -30,7 +37,12 @@ public record ExecutorHost(
         platform(conf, System.getenv(), confined),
         memoryBytes,
         cgroup.bytes(),
-        cores(conf, System.getProperty("sun.java.command", "")));
+        PlatformDependent.estimateMaxDirectMemory(),
+        cores(conf, commandLine()));
+  }
+
+  static String commandLine() {
+    return System.getProperty("sun.java.command", "");
   }
 
   /** A host of which only an application's settings are known, with no memlock limit. */
@@ -39,6 +51,7 @@ public record ExecutorHost(
         new HostLimits(Long.MAX_VALUE, Long.MAX_VALUE, 4096),
         platform(conf, Map.of(), false),
         0,
+        Long.MAX_VALUE,
         Long.MAX_VALUE,
         cores(conf, ""));
   }
@@ -65,7 +78,7 @@ public record ExecutorHost(
 
   /** For an executor that cannot agree with the others on the host. */
   public ExecutorHost withUnknownMemory() {
-    return new ExecutorHost(limits, platform, 0, limitBytes, cores);
+    return new ExecutorHost(limits, platform, 0, limitBytes, directBytes, cores);
   }
 
   boolean offersItsMemory() {

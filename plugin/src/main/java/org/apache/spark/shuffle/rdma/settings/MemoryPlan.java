@@ -9,8 +9,9 @@ import org.apache.spark.shuffle.rdma.monitor.PinTerms.Source;
 
 /**
  * How an executor's native memory is shared out. Pinned pages count against a container's limit and
- * cannot be reclaimed, so there all parts together take 40% of the memory overhead by default.
- * Where nothing limits the executor, the pin budget follows the host's memory.
+ * cannot be reclaimed, so there all parts together take 40% of the memory overhead by default. The
+ * buffers also keep to an eighth of the JVM's direct memory, which a job's blocks need. Where
+ * nothing limits the executor, the pin budget follows the host's memory.
  *
  * @param devices that pin, so zero on tcp alone
  * @param pinnedBytes for map outputs, charged once for each device
@@ -53,11 +54,13 @@ public record MemoryPlan(
     SparkSettings spark = new SparkSettings(conf);
     int count = devices.count;
     long memlock = host.limits().memlockBytes();
-    long wanted =
-        Math.max(
-            MemlockNeeds.LEAST_USEFUL_BYTES, (long) (spark.overheadBytes() * SHARE_OF_OVERHEAD));
+    // A container may be smaller than the one that Spark would ask for.
+    long overhead = Math.min(spark.overheadBytes(), host.limitBytes() - spark.managedBytes());
+    long wanted = Math.max(MemlockNeeds.LEAST_USEFUL_BYTES, (long) (overhead * SHARE_OF_OVERHEAD));
     long lockable = count == 0 ? Long.MAX_VALUE : MemlockNeeds.lockableUnder(memlock, count);
-    long allowance = Math.min(wanted, Math.max(lockable, MemlockNeeds.LEAST_USEFUL_BYTES));
+    // The three buffers are direct memory, and take half of the allowance.
+    long permitted = Math.min(lockable, host.directBytes() / 4);
+    long allowance = Math.min(wanted, Math.max(permitted, MemlockNeeds.LEAST_USEFUL_BYTES));
     long mostStaging = Math.max(128 * MIB, host.cores() * STAGING_BYTES_PER_CORE);
     int pool =
         Math.toIntExact(
@@ -87,9 +90,8 @@ public record MemoryPlan(
     long tables = 0;
     if (devices.page && !host.offersItsMemory()) {
       long beside = chosen.isPresent() ? chosen.get() / count : outputs / 4;
-      // Explicit sizes, or a limit below the overhead, leave less. Spark needs most of the rest.
-      long room = Math.min(spark.overheadBytes(), host.limitBytes() - spark.managedBytes());
-      tables = Math.max(0, Math.min(outputs / 4 * 3, (room - fixed - beside) / 4));
+      // Explicit sizes leave less. Spark needs most of the rest.
+      tables = Math.max(0, Math.min(outputs / 4 * 3, (overhead - fixed - beside) / 4));
       outputs -= tables;
     }
     if (chosen.isEmpty() && host.offersItsMemory()) {

@@ -2,14 +2,21 @@ package org.apache.spark.shuffle.rdma.settings;
 
 import static org.apache.spark.internal.config.package$.MODULE$;
 
+import io.netty.buffer.ByteBufAllocator;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
 import org.apache.spark.SparkConf;
 import org.apache.spark.internal.config.ConfigEntry;
 import org.apache.spark.internal.config.ConfigEntry$;
 import org.apache.spark.internal.config.Network$;
 import org.apache.spark.io.CompressionCodec;
 import org.apache.spark.io.CompressionCodec$;
+import org.apache.spark.network.util.MapConfigProvider;
+import org.apache.spark.network.util.NettyUtils;
+import org.apache.spark.network.util.TransportConf;
 import scala.Option;
+import scala.Tuple2;
 
 /** Spark's own settings, read through its declarations, so that their defaults are Spark's. */
 public record SparkSettings(SparkConf conf) {
@@ -156,9 +163,25 @@ public record SparkSettings(SparkConf conf) {
     return offHeap + ((number(MODULE$.EXECUTOR_MEMORY()) + pythonMiB) << 20);
   }
 
-  /** Too few where the executor takes all of a worker's cores, which it is not told. */
+  /** Of the executor that this process is. */
   public int taskSlots() {
-    return (int) Math.max(1, cores() / conf.getDouble("spark.task.cpus", 1));
+    int cores = ExecutorHost.cores(conf, ExecutorHost.commandLine());
+    return (int) Math.max(1, cores / conf.getDouble("spark.task.cpus", 1));
+  }
+
+  /** The settings of Spark's own transfer. */
+  public TransportConf transportConf() {
+    Map<String, String> settings = new HashMap<>();
+    for (Tuple2<String, String> setting : conf.getAll()) {
+      settings.put(setting._1(), setting._2());
+    }
+    return new TransportConf("shuffle", new MapConfigProvider(settings));
+  }
+
+  /** Where Spark's own transfer keeps the blocks that it has fetched. */
+  public ByteBufAllocator blockAllocator() {
+    return NettyUtils.getSharedPooledByteBufAllocator(
+        transportConf().preferDirectBufsForSharedByteBufAllocators(), /* allowCache= */ false);
   }
 
   /** The longest silence of a peer that Spark's own transfer sits out. */

@@ -101,7 +101,8 @@ class BudgetAdviceTest {
 
   private MemoryPlan plan() throws IOException {
     HostLimits limits = new HostLimits(memlock, 1024, 4096);
-    ExecutorHost host = new ExecutorHost(limits, platform, hostBytes, Long.MAX_VALUE, 4);
+    ExecutorHost host =
+        new ExecutorHost(limits, platform, hostBytes, Long.MAX_VALUE, Long.MAX_VALUE, 4);
     return MemoryPlan.of(conf, host, new MemoryPlan.Devices(devices, 0, false));
   }
 

@@ -47,7 +47,7 @@ class ComponentOptionsTest {
 
   private static ExecutorHost withCores(int cores) {
     HostLimits limits = new HostLimits(Long.MAX_VALUE, 1024, 4096);
-    return new ExecutorHost(limits, Platform.YARN, 0, Long.MAX_VALUE, cores);
+    return new ExecutorHost(limits, Platform.YARN, 0, Long.MAX_VALUE, Long.MAX_VALUE, cores);
   }
 
   @ParameterizedTest(name = "fallback {0}, {1}={2}")

@@ -167,7 +167,7 @@ class MemoryPlanTest {
 
   @Test
   void nothingIsMappedWhereTheTablesWouldNotFit() throws IOException {
-    assertThat(MemoryPlan.of(conf, limited(GIB + 50 * MIB), PAGING).pagedBytes()).isZero();
+    assertThat(MemoryPlan.of(conf, limited(GIB + 10 * MIB), PAGING).pagedBytes()).isZero();
     conf.set(Settings.MAX_PINNED_BYTES.key(), "380m");
     assertThat(MemoryPlan.of(conf, limited(GIB + 384 * MIB), PAGING).pagedBytes()).isZero();
   }
@@ -188,6 +188,33 @@ class MemoryPlanTest {
   }
 
   @Test
+  void theBuffersKeepToAnEighthOfTheDirectMemory() throws IOException {
+    conf.set("spark.executor.memoryOverhead", "2g");
+    ExecutorHost host =
+        new ExecutorHost(UNLIMITED.limits(), Platform.YARN, 0, Long.MAX_VALUE, 256 * MIB, 1);
+    MemoryPlan plan = MemoryPlan.of(conf, host, pinning(1));
+    assertThat(plan.poolBytes() + plan.stagingBytes() + plan.directoryBytes()).isEqualTo(32 * MIB);
+    assertThat(plan.residentBytes()).isEqualTo(2 * GIB * 2 / 5);
+  }
+
+  @Test
+  void aContainerThatIsSmallerThanSparkWouldAskForBinds() throws IOException {
+    conf.set("spark.executor.memory", "4g").set("spark.executor.memoryOverhead", "2g");
+    assertThat(MemoryPlan.of(conf, limited(4 * GIB + 500 * MIB), pinning(1)).residentBytes())
+        .isEqualTo(200 * MIB);
+  }
+
+  @Test
+  void taskSlotsFollowTheCoresOfAnExecutorThatTookAWholeWorker() {
+    String real = System.setProperty("sun.java.command", "Backend --cores 48 --app-id a");
+    try {
+      assertThat(new SparkSettings(conf.set("spark.task.cpus", "2")).taskSlots()).isEqualTo(24);
+    } finally {
+      System.setProperty("sun.java.command", real);
+    }
+  }
+
+  @Test
   void findsTheCoresOfAnExecutorThatTookAWholeWorker() {
     assertThat(ExecutorHost.cores(conf, "Backend --executor-id 3 --cores 48 --app-id a"))
         .isEqualTo(48);
@@ -199,15 +226,22 @@ class MemoryPlanTest {
   }
 
   private static ExecutorHost bare(long memoryBytes) {
-    return new ExecutorHost(UNLIMITED.limits(), Platform.BARE, memoryBytes, Long.MAX_VALUE, 1);
+    return new ExecutorHost(
+        UNLIMITED.limits(), Platform.BARE, memoryBytes, Long.MAX_VALUE, Long.MAX_VALUE, 1);
   }
 
   private static ExecutorHost limited(long limitBytes) {
-    return new ExecutorHost(UNLIMITED.limits(), Platform.CONTAINER, 256 * GIB, limitBytes, 1);
+    return new ExecutorHost(
+        UNLIMITED.limits(), Platform.CONTAINER, 256 * GIB, limitBytes, Long.MAX_VALUE, 1);
   }
 
   private static ExecutorHost memlock(long bytes) {
     return new ExecutorHost(
-        new HostLimits(bytes, 1024, 4096), Platform.KUBERNETES, 256 * GIB, Long.MAX_VALUE, 1);
+        new HostLimits(bytes, 1024, 4096),
+        Platform.KUBERNETES,
+        256 * GIB,
+        Long.MAX_VALUE,
+        Long.MAX_VALUE,
+        1);
   }
 }

@@ -1,22 +1,21 @@
-package io.rdmashuffle.serve;
+package io.rdmashuffle.util;
 
-import io.rdmashuffle.util.Log;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** Hands work to a disk thread, and says so if no thread can be started for it. */
-final class DiskJob {
-  private static final Log LOG = Log.of(DiskJob.class);
+/** Hands work to a pool, and says so if no thread can be started for it. */
+public final class PoolJob {
+  private static final Log LOG = Log.of(PoolJob.class);
 
-  private DiskJob() {}
+  private PoolJob() {}
 
   /** Returns false if the job will never run. */
-  static boolean start(Executor disk, Runnable job) {
+  public static boolean start(Executor pool, Runnable job) {
     // A pool may have queued the job before it throws.
     AtomicBoolean claimed = new AtomicBoolean();
     try {
-      disk.execute(
+      pool.execute(
           () -> {
             if (claimed.compareAndSet(false, true)) {
               job.run();
@@ -26,8 +25,7 @@ final class DiskJob {
     } catch (RejectedExecutionException | OutOfMemoryError e) {
       LOG.warn(
           "thread",
-          "Cannot start a thread to stage blocks (%s). Check the limits on this user's processes."
-              .formatted(e));
+          "Cannot start a thread (%s). Check the limits on this user's processes.".formatted(e));
       return !claimed.compareAndSet(false, true);
     }
   }
