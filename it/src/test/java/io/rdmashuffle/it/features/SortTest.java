@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rdmashuffle.it.jobs.Executors;
 import io.rdmashuffle.testing.Tags;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.Comparator;
@@ -12,6 +13,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.SparkConf;
@@ -52,6 +54,33 @@ class SortTest {
       assertThat(reduce.diskBytesSpilled()).isPositive();
       assertThat(reduce.memoryBytesSpilled()).isGreaterThan(reduce.diskBytesSpilled());
       assertThat(reduce.peakExecutionMemory()).isPositive();
+    }
+  }
+
+  @Test
+  void mergesHundredsOfRunsWithFewOpenFiles() {
+    try (JavaSparkContext context =
+        new JavaSparkContext(
+            conf().set("spark.shuffle.spill.numElementsForceSpillThreshold", "100"))) {
+      JavaRDD<Integer> records = sorted(context).values().map(SortTest::countingSpillFilesOnce);
+      assertSorted(context, records.mapPartitions(SortTest::inOrder).collect());
+    }
+  }
+
+  private static int countingSpillFilesOnce(int record) {
+    if (record == RECORDS / 2) {
+      assertThat(Stream.of(Usage.openDescriptors()).map(SortTest::targetOf))
+          .filteredOn(target -> target.contains("temp_shuffle_"))
+          .hasSize(32);
+    }
+    return record;
+  }
+
+  private static String targetOf(File descriptor) {
+    try {
+      return Files.readSymbolicLink(descriptor.toPath()).toString();
+    } catch (IOException closedMeanwhile) {
+      return "";
     }
   }
 

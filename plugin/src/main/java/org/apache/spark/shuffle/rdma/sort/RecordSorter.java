@@ -22,19 +22,18 @@ import scala.collection.AbstractIterator;
  * the task, on any thread, can have the rest spilled too.
  */
 public final class RecordSorter extends Spillable<SortBuffer> {
-  private final SparkEnv env;
   private final TaskContext task;
   private final Comparator<Object> ordering;
   private final Serializer serializer;
+  private final SpilledRuns spills;
   private final LastRun lastRun = new LastRun();
   private @Nullable SerializerInstance spillSerializer;
-  private volatile @Nullable SpilledRuns spills;
   private boolean finished;
 
   public RecordSorter(
       SparkEnv env, TaskContext task, Comparator<Object> ordering, Serializer serializer) {
     super(task.taskMemoryManager());
-    this.env = env;
+    this.spills = new SpilledRuns(env);
     this.task = task;
     this.ordering = ordering;
     this.serializer = serializer;
@@ -57,7 +56,7 @@ public final class RecordSorter extends Spillable<SortBuffer> {
     }
     task.taskMetrics().incMemoryBytesSpilled(memoryBytesSpilled());
     task.taskMetrics().incPeakExecutionMemory(peakBytes);
-    List<Iterator<Tuple2<?, ?>>> runs = new ArrayList<>(spills == null ? List.of() : spills.all());
+    List<Iterator<Tuple2<?, ?>>> runs = new ArrayList<>(spills.all());
     lastRun.start(buffer.sorted(ordering));
     runs.add(lastRun);
     return new Result(runs.size() == 1 ? lastRun : new MergedRuns(runs, ordering));
@@ -77,9 +76,7 @@ public final class RecordSorter extends Spillable<SortBuffer> {
   }
 
   private Iterator<Tuple2<?, ?>> write(Iterator<Tuple2<?, ?>> sorted, SerializerInstance instance) {
-    SpilledRuns file = spills != null ? spills : new SpilledRuns(env);
-    spills = file;
-    SpilledRuns.Run run = file.add(sorted, instance);
+    SpilledRuns.Run run = spills.add(sorted, instance);
     task.taskMetrics().incDiskBytesSpilled(run.bytesOnDisk());
     return run;
   }
@@ -89,11 +86,7 @@ public final class RecordSorter extends Spillable<SortBuffer> {
       finished = true;
       lastRun.end();
       releaseMemory();
-      SpilledRuns file = spills;
-      spills = null;
-      if (file != null) {
-        file.close();
-      }
+      spills.close();
     }
   }
 

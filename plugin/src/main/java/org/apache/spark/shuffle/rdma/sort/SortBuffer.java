@@ -8,6 +8,7 @@ import scala.Tuple2;
 
 /** Records that wait to be sorted, and an estimate of their heap from ever rarer samples. */
 final class SortBuffer {
+  private static final int MAX_SLOTS = Integer.MAX_VALUE - 15;
   private static final double GROWTH_BETWEEN_SAMPLES = 1.1;
 
   /**
@@ -23,7 +24,7 @@ final class SortBuffer {
 
   void add(Object key, Object value) {
     if (2 * count == slots.length) {
-      slots = Arrays.copyOf(slots, Math.multiplyExact(count, 4));
+      slots = Arrays.copyOf(slots, (int) Math.min(4L * count, MAX_SLOTS));
     }
     slots[2 * count] = key;
     slots[2 * count + 1] = value;

@@ -26,38 +26,69 @@ import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
 
 /**
- * One sort's runs, compressed and encrypted as shuffle files are. All lie in one temporary file, so
- * a merge of any number of them needs one descriptor. One thread at a time writes, and one reads.
+ * One sort's runs, compressed and encrypted as shuffle files are. They take turns among a few
+ * temporary files, so they spread over the local disks, and a merge of any number needs few
+ * descriptors. One thread at a time adds. Closing frees a cipher's native memory and may come from
+ * another thread, so it and reading share a lock.
  */
 final class SpilledRuns implements AutoCloseable {
   private static final Log LOG = Log.of(SpilledRuns.class);
+  private static final int MAX_FILES = 32;
   private static final ClassTag<Object> ANY = ClassTag$.MODULE$.apply(Object.class);
 
   /** A run has several streams, since a deserializer may keep every object that it has read. */
   private record Segment(long offset, long length, long records) {}
 
+  /** A temporary file, which is opened by the first run that reads it. */
+  private static final class Shared {
+    final TempShuffleBlockId name;
+    final File file;
+    @Nullable RandomAccessFile reading;
+
+    Shared(Tuple2<TempShuffleBlockId, File> temporary) {
+      name = temporary._1();
+      file = temporary._2();
+    }
+  }
+
   private final SparkEnv env;
-  private final TempShuffleBlockId name;
-  private final File file;
+  private final List<Shared> files = new ArrayList<>();
   private final List<Run> runs = new ArrayList<>();
-  private @Nullable RandomAccessFile reading;
+  private boolean closed;
 
   SpilledRuns(SparkEnv env) {
-    Tuple2<TempShuffleBlockId, File> temporary =
-        env.blockManager().diskBlockManager().createTempShuffleBlock();
     this.env = env;
-    this.name = temporary._1();
-    this.file = temporary._2();
+  }
+
+  private synchronized Run newRun(SerializerInstance serializer) {
+    requireOpen();
+    if (files.size() < MAX_FILES) {
+      files.add(new Shared(env.blockManager().diskBlockManager().createTempShuffleBlock()));
+    }
+    Run run = new Run(files.get(runs.size() % MAX_FILES), serializer);
+    runs.add(run);
+    return run;
+  }
+
+  private void requireOpen() {
+    if (closed) {
+      throw new IllegalStateException(
+          "The sort's files have been deleted, since its task has ended");
+    }
   }
 
   Run add(Iterator<Tuple2<?, ?>> sorted, SerializerInstance serializer) {
     SparkSettings spark = new SparkSettings(env.conf());
     long recordsPerStream = spark.spillBatchRecords();
-    Run run = new Run(serializer);
+    Run run = newRun(serializer);
     DiskBlockObjectWriter writer =
         env.blockManager()
             .getDiskWriter(
-                name, file, serializer, spark.fileBufferBytes(), new ShuffleWriteMetrics());
+                run.shared.name,
+                run.shared.file,
+                serializer,
+                spark.fileBufferBytes(),
+                new ShuffleWriteMetrics());
     boolean written = false;
     try {
       while (sorted.hasNext()) {
@@ -77,34 +108,40 @@ final class SpilledRuns implements AutoCloseable {
         writer.revertPartialWritesAndClose();
       }
     }
-    runs.add(run);
     return run;
   }
 
   /** Those that have been written, in that order. */
-  List<Run> all() {
-    return runs;
+  synchronized List<Run> all() {
+    return List.copyOf(runs);
   }
 
   @Override
-  public void close() {
-    try (RandomAccessFile in = reading) {
-      Files.deleteIfExists(file.toPath());
-      runs.forEach(Run::closeStream);
-    } catch (IOException e) {
-      LOG.warn("delete", "Cannot delete a spill file: " + e);
+  public synchronized void close() {
+    closed = true;
+    for (Shared shared : files) {
+      try (RandomAccessFile in = shared.reading) {
+        Files.deleteIfExists(shared.file.toPath());
+      } catch (IOException e) {
+        LOG.warn("delete", "Cannot delete a spill file: " + e);
+      }
     }
+    files.clear();
+    runs.forEach(Run::closeStream);
+    runs.clear();
   }
 
   /** The records of one run. */
   final class Run implements Iterator<Tuple2<?, ?>> {
+    private final Shared shared;
     private final SerializerInstance serializer;
     private final ArrayDeque<Segment> segments = new ArrayDeque<>(1);
     private long bytes;
     private @Nullable DeserializationStream stream;
     private long leftInStream;
 
-    private Run(SerializerInstance serializer) {
+    private Run(Shared shared, SerializerInstance serializer) {
+      this.shared = shared;
       this.serializer = serializer;
     }
 
@@ -119,23 +156,27 @@ final class SpilledRuns implements AutoCloseable {
 
     @Override
     public Tuple2<?, ?> next() {
-      DeserializationStream in = stream != null ? stream : open(segments.remove());
-      Tuple2<?, ?> record = new Tuple2<>(in.readKey(ANY), in.readValue(ANY));
-      if (--leftInStream == 0) {
-        closeStream();
+      synchronized (SpilledRuns.this) {
+        requireOpen();
+        DeserializationStream in = stream != null ? stream : open(segments.remove());
+        Tuple2<?, ?> record = new Tuple2<>(in.readKey(ANY), in.readValue(ANY));
+        if (--leftInStream == 0) {
+          closeStream();
+        }
+        return record;
       }
-      return record;
     }
 
     private DeserializationStream open(Segment segment) {
       try {
-        reading = reading != null ? reading : new RandomAccessFile(file, "r");
+        shared.reading =
+            shared.reading != null ? shared.reading : new RandomAccessFile(shared.file, "r");
       } catch (IOException e) {
         throw Rethrow.unchecked(e);
       }
       InputStream raw =
-          new BufferedInputStream(new FileRange(reading, segment.offset, segment.length));
-      stream = serializer.deserializeStream(env.serializerManager().wrapStream(name, raw));
+          new BufferedInputStream(new FileRange(shared.reading, segment.offset, segment.length));
+      stream = serializer.deserializeStream(env.serializerManager().wrapStream(shared.name, raw));
       leftInStream = segment.records;
       return stream;
     }

@@ -1,6 +1,7 @@
 package org.apache.spark.shuffle.rdma.write;
 
 import java.io.IOException;
+import java.util.ArrayDeque;
 import org.apache.spark.TaskContext;
 import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.TaskMemoryManager;
@@ -18,9 +19,9 @@ final class ExecutionPages extends MemoryConsumer implements PageSource {
 
   /**
    * What a writer may hold beside its charge, if the task has no execution memory left. Spark's
-   * writer has four times as much in buffers that it never charges.
+   * writer has as much in buffers that it never charges.
    */
-  private static final long LAST_RESORT_BYTES = 512 << 10;
+  private static final long LAST_RESORT_BYTES = 2 << 20;
 
   private final TaskContext task;
   private final TaskMemoryManager manager;
@@ -28,6 +29,11 @@ final class ExecutionPages extends MemoryConsumer implements PageSource {
   private final Thread writingThread = Thread.currentThread();
   private Spiller writer = () -> {};
   private boolean taking;
+
+  /** Empty pages that stay charged through a spill for another consumer, and how much more may. */
+  private final ArrayDeque<MemoryBlock> kept = new ArrayDeque<>(0);
+
+  private long mayKeepBytes;
   private volatile long chargedBytes;
   private long heldBytes;
   private long peakBytes;
@@ -55,6 +61,9 @@ final class ExecutionPages extends MemoryConsumer implements PageSource {
 
   @Override
   public @Nullable MemoryBlock take(long bytes) {
+    if (!kept.isEmpty()) {
+      return kept.remove();
+    }
     MemoryBlock page;
     taking = true;
     try {
@@ -79,6 +88,11 @@ final class ExecutionPages extends MemoryConsumer implements PageSource {
 
   @Override
   public void free(MemoryBlock page) {
+    if (page.size() <= mayKeepBytes) {
+      mayKeepBytes -= page.size();
+      kept.add(page);
+      return;
+    }
     heldBytes -= page.size();
     if (page.pageNumber == MemoryBlock.NO_PAGE_NUMBER) {
       MemoryAllocator.HEAP.free(page);
@@ -105,15 +119,23 @@ final class ExecutionPages extends MemoryConsumer implements PageSource {
 
   /**
    * Spark's writer never spills for another consumer. Ours must: its bytes are compressed, so it
-   * may still hold memory that Spark's would have given up by now.
+   * may still hold memory that Spark's would have given up by now. It keeps the one page's worth
+   * that Spark's always has, since the other consumer may never give any back.
    */
   @Override
   public long spill(long size, MemoryConsumer trigger) throws IOException {
-    if (!Thread.currentThread().equals(writingThread) || taking) {
+    long before = chargedBytes;
+    if (!Thread.currentThread().equals(writingThread)
+        || taking
+        || before <= manager.pageSizeBytes()) {
       return 0;
     }
-    long before = chargedBytes;
-    writer.spillAll();
+    mayKeepBytes = manager.pageSizeBytes() - kept.stream().mapToLong(MemoryBlock::size).sum();
+    try {
+      writer.spillAll();
+    } finally {
+      mayKeepBytes = 0;
+    }
     return before - chargedBytes;
   }
 
@@ -125,6 +147,9 @@ final class ExecutionPages extends MemoryConsumer implements PageSource {
 
   @Override
   public void close() {
+    while (!kept.isEmpty()) {
+      free(kept.remove());
+    }
     // The task's memory manager remembers this consumer until the task ends.
     writer = () -> {};
     task.taskMetrics().incPeakExecutionMemory(peakBytes);

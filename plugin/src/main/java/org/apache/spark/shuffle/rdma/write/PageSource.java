@@ -18,7 +18,7 @@ interface PageSource {
   /** The most that the writer may hold once so many partitions have had a record. */
   long boundBytes(int usedPartitions);
 
-  /** A page of at most that length, or null if the writer must spill. The first never fails. */
+  /** A page of about that length, or null if the writer must spill. The first never fails. */
   @Nullable MemoryBlock take(long bytes);
 
   void free(MemoryBlock page);
