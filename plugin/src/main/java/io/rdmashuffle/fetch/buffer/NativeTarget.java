@@ -30,7 +30,7 @@ final class NativeTarget extends TransferTarget {
 
   private void keep(int piece, ByteBuffer arrived) {
     try {
-      copies[piece] = pool.spillSpace.allocator().buffer(arrived.remaining()).writeBytes(arrived);
+      copies[piece] = pool.spillSpace.allocator().ioBuffer(arrived.remaining()).writeBytes(arrived);
       pool.counters.add(Counter.BYTES_OVERFLOWED, lengthOf(piece));
     } catch (OutOfMemoryError e) {
       throw new NoRoomException(
@@ -71,9 +71,11 @@ final class NativeTarget extends TransferTarget {
     return piece.slice(from, piece.writerIndex() - from);
   }
 
-  /** Here and now, so that the memory is free when its account says so. */
+  /** The allocator's lock may be held by a thread that waits for the collector. */
   @Override
   void discard() {
-    Arrays.stream(copies).filter(Objects::nonNull).forEach(ByteBuf::release);
+    pool.spillSpace
+        .disk()
+        .execute(() -> Arrays.stream(copies).filter(Objects::nonNull).forEach(ByteBuf::release));
   }
 }

@@ -74,6 +74,7 @@ final class Sizing {
     }
     if (moreDirectory > 0) {
       settings.put(Settings.DIRECTORY_BYTES.key(), mebibytes(Math.min(directory, 65536 * MIB)));
+      notes.add("The directory is direct memory, so raise -XX:MaxDirectMemorySize by as much.");
     }
     if (plan.devices() == 0) {
       if (pinned > plan.askedBytes()) {

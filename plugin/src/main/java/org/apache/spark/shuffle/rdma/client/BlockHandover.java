@@ -44,7 +44,7 @@ record BlockHandover(TransportConf transportConf, ByteBufAllocator allocator) {
     try {
       ByteBuf piece = length == 0 ? null : bytes.shareAt(0);
       if (piece == null) {
-        all = allocator.buffer(length);
+        all = allocator.ioBuffer(length);
         copy(bytes, 0, length, all::writeBytes);
       } else {
         CompositeByteBuf pieces = allocator.compositeBuffer(Integer.MAX_VALUE);

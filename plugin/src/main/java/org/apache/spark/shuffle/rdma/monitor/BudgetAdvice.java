@@ -182,7 +182,8 @@ final class BudgetAdvice {
     double needed = 2.0 * bytes * (listed > 0 ? Math.max(1, (double) all / listed) : 1);
     long value = (long) Math.min(MOST_DIRECTORY_BYTES, Math.max(LEAST_DIRECTORY_BYTES, needed));
     draft.say(
-        "Set %s, or use fewer partitions.", draft.set(PREFIX + "directoryBytes", mebibytes(value)));
+        "Set %s, or use fewer partitions. Raise -XX:MaxDirectMemorySize by as much.",
+        draft.set(PREFIX + "directoryBytes", mebibytes(value)));
   }
 
   private void adviseBudget(Draft draft) {

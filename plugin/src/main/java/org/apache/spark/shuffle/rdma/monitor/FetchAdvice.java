@@ -92,7 +92,7 @@ final class FetchAdvice {
       draft.say("It can be no larger, so use twice as many partitions.");
     } else {
       draft.say(
-          "Set %s, or use more partitions. The pool's growth comes out of the default pin budget.",
+          "Set %s, or use more partitions. The pool's growth comes out of the default pin budget. Raise -XX:MaxDirectMemorySize by as much.",
           draft.set(PREFIX + "bufferPoolBytes", mebibytes(poolFor(termsOf(worst), pool))));
     }
     found.add(draft.done());

@@ -128,7 +128,7 @@ final class OwnerPlan implements AutoCloseable {
       LOG.warn(
           "queues",
           ("Connections to this many executors take up to %s MiB, which leaves a pin budget of %s"
-                  + " MiB. Raise spark.executor.memoryOverhead.")
+                  + " MiB. Raise spark.executor.memoryOverhead, and any memory limit that was set by hand.")
               .formatted(memory.queueBytes() >> 20, memory.askedBytes() >> 20));
     }
     boolean overheadIsTheLimit =

@@ -15,7 +15,7 @@ import org.apache.spark.SparkConf;
  *
  * @param memoryBytes the host's, or zero if no budget can follow it
  * @param limitBytes the lowest cgroup limit, or {@link Long#MAX_VALUE}
- * @param directBytes the JVM's limit on direct memory, or {@link Long#MAX_VALUE} if it is unknown
+ * @param directBytes the JVM's limit on direct memory
  * @param cores the executor's
  */
 public record ExecutorHost(
@@ -52,7 +52,7 @@ public record ExecutorHost(
         platform(conf, Map.of(), false),
         0,
         Long.MAX_VALUE,
-        Long.MAX_VALUE,
+        new SparkSettings(conf).directMemoryBytes(),
         cores(conf, ""));
   }
 

@@ -2,6 +2,7 @@ package org.apache.spark.shuffle.rdma.settings;
 
 import io.rdmashuffle.util.MemlockNeeds;
 import io.rdmashuffle.util.PinLedger;
+import io.rdmashuffle.util.Platform;
 import java.io.IOException;
 import java.util.Optional;
 import org.apache.spark.SparkConf;
@@ -54,8 +55,13 @@ public record MemoryPlan(
     SparkSettings spark = new SparkSettings(conf);
     int count = devices.count;
     long memlock = host.limits().memlockBytes();
-    // A container may be smaller than the one that Spark would ask for.
-    long overhead = Math.min(spark.overheadBytes(), host.limitBytes() - spark.managedBytes());
+    Optional<Long> chosen = Settings.MAX_PINNED_BYTES.in(conf);
+    // A limit that was set by hand may leave less than the overhead, and a set budget takes from
+    // it.
+    long underLimit = host.limitBytes() - spark.managedBytes();
+    long setAside =
+        host.platform() == Platform.CONTAINER && count > 0 ? chosen.orElse(0L) / count : 0;
+    long overhead = Math.min(spark.overheadBytes(), underLimit - setAside);
     long wanted = Math.max(MemlockNeeds.LEAST_USEFUL_BYTES, (long) (overhead * SHARE_OF_OVERHEAD));
     long lockable = count == 0 ? Long.MAX_VALUE : MemlockNeeds.lockableUnder(memlock, count);
     // The three buffers are direct memory, and take half of the allowance.
@@ -74,7 +80,6 @@ public record MemoryPlan(
                   + " unlimited: ulimit -l, LimitMEMLOCK under systemd, or IPC_LOCK in a container.")
               .formatted(memlock >> 10, MemlockNeeds.limitFor(buffers, count) >> 10));
     }
-    Optional<Long> chosen = Settings.MAX_PINNED_BYTES.in(conf);
     Source source = chosen.isPresent() ? Source.SETTING : Source.OVERHEAD;
     if (count == 0) {
       // Nothing is pinned, so only the counts bound what is registered.
@@ -91,7 +96,8 @@ public record MemoryPlan(
     if (devices.page && !host.offersItsMemory()) {
       long beside = chosen.isPresent() ? chosen.get() / count : outputs / 4;
       // Explicit sizes leave less. Spark needs most of the rest.
-      tables = Math.max(0, Math.min(outputs / 4 * 3, (overhead - fixed - beside) / 4));
+      long room = Math.min(spark.overheadBytes(), underLimit);
+      tables = Math.max(0, Math.min(outputs / 4 * 3, (room - fixed - beside) / 4));
       outputs -= tables;
     }
     if (chosen.isEmpty() && host.offersItsMemory()) {

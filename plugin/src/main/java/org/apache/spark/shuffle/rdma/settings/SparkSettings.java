@@ -6,12 +6,14 @@ import io.netty.buffer.ByteBufAllocator;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.apache.spark.SparkConf;
 import org.apache.spark.internal.config.ConfigEntry;
 import org.apache.spark.internal.config.ConfigEntry$;
 import org.apache.spark.internal.config.Network$;
 import org.apache.spark.io.CompressionCodec;
 import org.apache.spark.io.CompressionCodec$;
+import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.network.util.MapConfigProvider;
 import org.apache.spark.network.util.NettyUtils;
 import org.apache.spark.network.util.TransportConf;
@@ -21,6 +23,8 @@ import scala.Tuple2;
 /** Spark's own settings, read through its declarations, so that their defaults are Spark's. */
 public record SparkSettings(SparkConf conf) {
   private static final int GUESSED_PEERS = 32;
+  private static final Pattern DIRECT_MEMORY_OPTION =
+      Pattern.compile("-XX:MaxDirectMemorySize=([1-9]\\d{0,8}[kKmMgG]|[1-9]\\d{0,15})\\b");
 
   public long maxBytesInFlight() {
     return number(MODULE$.REDUCER_MAX_SIZE_IN_FLIGHT()) << 20;
@@ -159,8 +163,21 @@ public record SparkSettings(SparkConf conf) {
   /** What a container is given beside the overhead: the heap, off-heap memory and Python's. */
   long managedBytes() {
     long offHeap = usesOffHeapMemory() ? number(MODULE$.MEMORY_OFFHEAP_SIZE()) : 0;
-    long pythonMiB = conf.getSizeAsMb("spark.executor.pyspark.memory", "0");
+    boolean isPython =
+        conf.getBoolean("spark.yarn.isPython", false)
+            || conf.get("spark.kubernetes.resource.type", "").equals("python");
+    long pythonMiB = isPython ? conf.getSizeAsMb("spark.executor.pyspark.memory", "0") : 0;
     return offHeap + ((number(MODULE$.EXECUTOR_MEMORY()) + pythonMiB) << 20);
+  }
+
+  /** The limit that an executor's JVM will have. */
+  long directMemoryBytes() {
+    return DIRECT_MEMORY_OPTION
+        .matcher(conf.get("spark.executor.extraJavaOptions", ""))
+        .results()
+        .map(option -> JavaUtils.byteStringAsBytes(option.group(1)))
+        .reduce((earlier, later) -> later)
+        .orElse(number(MODULE$.EXECUTOR_MEMORY()) << 20);
   }
 
   /** Of the executor that this process is. */

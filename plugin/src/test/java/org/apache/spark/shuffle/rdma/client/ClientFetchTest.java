@@ -80,7 +80,7 @@ class ClientFetchTest implements BlockFetchingListener, DownloadFileManager {
 
   @Test
   void aBlockThatHasLeftThePoolIsHeldOnce() throws IOException {
-    ByteBuf held = allocator.heapBuffer(11).writeBytes("firstsecond".getBytes(UTF_8));
+    ByteBuf held = allocator.directBuffer(11).writeBytes("firstsecond".getBytes(UTF_8));
     start(null);
     source.add(
         batch(
@@ -95,7 +95,7 @@ class ClientFetchTest implements BlockFetchingListener, DownloadFileManager {
             6));
     held.release();
 
-    assertThat(allocator.metric().usedHeapMemory()).isEqualTo(11);
+    assertThat(allocator.metric().usedDirectMemory()).isEqualTo(11);
     assertAnswers("first", "second");
   }
 
@@ -193,7 +193,7 @@ class ClientFetchTest implements BlockFetchingListener, DownloadFileManager {
     }
     assertThat(read).containsExactly(texts);
     assertThat(source.closed).isTrue();
-    assertThat(allocator.metric().usedHeapMemory()).isZero();
+    assertThat(allocator.metric().usedDirectMemory()).isZero();
   }
 
   private BlockBatch batch(BatchBytes bytes, int firstBlock, int... lengths) {

@@ -202,6 +202,21 @@ class MemoryPlanTest {
     conf.set("spark.executor.memory", "4g").set("spark.executor.memoryOverhead", "2g");
     assertThat(MemoryPlan.of(conf, limited(4 * GIB + 500 * MIB), pinning(1)).residentBytes())
         .isEqualTo(200 * MIB);
+
+    // Spark gives a container Python's memory only if the application is in Python.
+    conf.set("spark.executor.pyspark.memory", "2g").set(Settings.MAX_PINNED_BYTES.key(), "2g");
+    assertThat(MemoryPlan.of(conf, limited(6 * GIB + 500 * MIB), pinning(1)).poolBytes())
+        .isEqualTo(50 * MIB);
+  }
+
+  @Test
+  void theSettingsTellAnExecutorsDirectMemory() {
+    assertThat(ExecutorHost.ofSettings(conf.set("spark.executor.memory", "2g")).directBytes())
+        .isEqualTo(2 * GIB);
+    conf.set(
+        "spark.executor.extraJavaOptions",
+        "-XX:MaxDirectMemorySize=1g -XX:MaxDirectMemorySize=300M");
+    assertThat(ExecutorHost.ofSettings(conf).directBytes()).isEqualTo(300 * MIB);
   }
 
   @Test
