@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Shared by it/demo and it/bench.
+# Shared by it/demo, it/bench and it/generate.
 
 JOBS_JAR=$PROJECT_DIR/it/target/jobs.jar
 

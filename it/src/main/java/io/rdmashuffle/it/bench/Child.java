@@ -19,7 +19,7 @@ import java.util.stream.Stream;
  * A process that answers in lines on its standard output, and ends when its input does. Lines
  * without {@link #REPLY}, such as a profiler's, are passed on.
  */
-final class Child implements AutoCloseable {
+public final class Child implements AutoCloseable {
   static final String REPLY = "bench-reply ";
   private static final Duration GRACE = Duration.ofSeconds(60);
 
@@ -31,7 +31,7 @@ final class Child implements AutoCloseable {
   /** An empty element marks the end of the output. */
   private final BlockingQueue<Optional<String>> replies = new LinkedBlockingQueue<>();
 
-  Child(ProcessBuilder builder, Path log, Duration deadline) throws IOException {
+  public Child(ProcessBuilder builder, Path log, Duration deadline) throws IOException {
     this.log = log;
     this.deadline = deadline;
     process = builder.redirectError(log.toFile()).start();
@@ -43,12 +43,12 @@ final class Child implements AutoCloseable {
   }
 
   /** In the child: answers the parent. */
-  static void reply(String line) {
+  public static void reply(String line) {
     System.out.println(REPLY + line);
     System.out.flush();
   }
 
-  String ask(String line) throws IOException {
+  public String ask(String line) throws IOException {
     try {
       input.write(line + "\n");
       input.flush();
@@ -58,7 +58,7 @@ final class Child implements AutoCloseable {
     return awaitReply();
   }
 
-  String awaitReply() throws IOException {
+  public String awaitReply() throws IOException {
     try {
       Optional<String> reply = replies.poll(deadline.toMillis(), TimeUnit.MILLISECONDS);
       if (reply == null) {

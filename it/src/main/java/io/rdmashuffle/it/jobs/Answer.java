@@ -15,7 +15,7 @@ public record Answer(long rows, long hash) implements Serializable {
   }
 
   /** Joins the answers of several partitions, which travel as text to suit any serializer. */
-  static Answer sum(List<String> parts) {
+  public static Answer sum(List<String> parts) {
     return parts.stream().map(Answer::parse).reduce(new Answer(0, 0), Answer::plus);
   }
 

@@ -9,7 +9,7 @@ import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 
 /** Builds an {@link Answer}. Row hashes are added, not xor-ed, so a doubled row does not cancel. */
-final class Digest {
+public final class Digest {
   private long rows;
   private long hash;
 
@@ -31,23 +31,23 @@ final class Digest {
   }
 
   /** A row's hash from its two parts; moving a value to another key changes it. */
-  static long hash(long key, long value) {
+  public static long hash(long key, long value) {
     return Seeded.scramble(key) + value;
   }
 
   /** CRC-32C has a processor instruction, so checking does not drown the transfer being timed. */
-  static long hash(byte[] bytes) {
+  public static long hash(byte[] bytes) {
     CRC32C crc = new CRC32C();
     crc.update(bytes);
     return (long) bytes.length << Integer.SIZE | crc.getValue();
   }
 
-  void add(long rowHash) {
+  public void add(long rowHash) {
     rows++;
     hash += Seeded.scramble(rowHash);
   }
 
-  Answer answer() {
+  public Answer answer() {
     return new Answer(rows, hash);
   }
 }

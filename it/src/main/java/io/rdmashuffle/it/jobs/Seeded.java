@@ -26,12 +26,12 @@ public final class Seeded {
   }
 
   /** A one-to-one mixing of all 64 bits. */
-  static long scramble(long value) {
+  public static long scramble(long value) {
     return new SplittableRandom(value).nextLong();
   }
 
   /** The numbers below {@code count}, in {@code maps} even runs. */
-  static JavaRDD<Long> ids(SparkSession spark, long count, int maps) {
+  public static JavaRDD<Long> ids(SparkSession spark, long count, int maps) {
     return JavaSparkContext.fromSparkContext(spark.sparkContext())
         .parallelize(IntStream.range(0, maps).boxed().toList(), maps)
         .flatMap(map -> LongStream.range(count * map / maps, count * (map + 1) / maps).iterator());

@@ -38,6 +38,7 @@ class ParityTest {
 
   // The allowances over stock Spark, which docs/tuning.md states.
   private static final long EXTRA_HEAP_BYTES = 16 * MIB;
+  private static final long EXTRA_NATIVE_BYTES = 384 * MIB / 5 + 8 * MIB;
   private static final long EXTRA_EXECUTION_MEMORY_PERCENT = 10;
   private static final long EXTRA_DESCRIPTORS = 160;
   private static final long EXTRA_DISK_BYTES = 64 * KIB;
@@ -74,6 +75,8 @@ class ParityTest {
           new ManyShuffles(15),
           new ManyShuffles(150));
 
+  private static final List<Job> LARGE_BLOCKS = List.of(new Shuffle(KRYO, 2, 6, 6 * 7000, 10_000));
+
   /** Each of zstd's streams has buffers of its own, however short its block. */
   private static final List<Job> ABANDONING =
       List.of(new Heads(KRYO, 800, false), new Heads(SQL, 800, true));
@@ -100,6 +103,15 @@ class ParityTest {
     compare(
         new Series("lz4", ALL),
         TestCluster.tcp(),
+        counters -> Checks.assertCarried(counters, "tcp"));
+  }
+
+  @Test
+  @Tag(Tags.FULL)
+  void largeBlocksUnderTheEntryForSparkPlugins() {
+    compare(
+        new Series("lz4", LARGE_BLOCKS),
+        Checks.asPlugin(TestCluster.tcp()),
         counters -> Checks.assertCarried(counters, "tcp"));
   }
 
@@ -153,6 +165,10 @@ class ParityTest {
             .as("live heap in %s", where)
             .isLessThanOrEqualTo(theirs.heap() + EXTRA_HEAP_BYTES);
         softly
+            .assertThat(mine.nativeMemory())
+            .as("native buffers in %s", where)
+            .isLessThanOrEqualTo(theirs.nativeMemory() + EXTRA_NATIVE_BYTES);
+        softly
             .assertThat(mine.executionMemory())
             .as("execution memory in %s", where)
             .isLessThanOrEqualTo(allowedExecutionMemory(theirs.executionMemory()));
@@ -180,12 +196,14 @@ class ParityTest {
 
   private static void print(String executor, String phase, Usage stock, Usage ours) {
     System.out.printf(
-        "  executor %s %-5s heap %5.1f -> %5.1f MiB, execution %3d -> %3d MiB,"
+        "  executor %s %-5s heap %5.1f -> %5.1f MiB, native %3d -> %3d MiB, execution %3d -> %3d MiB,"
             + " descriptors %4d -> %4d, disk %6d -> %6d KiB%n",
         executor,
         phase,
         (double) stock.heap() / MIB,
         (double) ours.heap() / MIB,
+        stock.nativeMemory() / MIB,
+        ours.nativeMemory() / MIB,
         stock.executionMemory() / MIB,
         ours.executionMemory() / MIB,
         stock.descriptors(),

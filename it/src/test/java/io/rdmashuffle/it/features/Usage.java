@@ -1,5 +1,6 @@
 package io.rdmashuffle.it.features;
 
+import io.rdmashuffle.it.generator.Meter;
 import java.io.File;
 import java.io.IOException;
 import java.io.Serializable;
@@ -14,7 +15,8 @@ import java.util.stream.Stream;
 import org.apache.spark.SparkEnv;
 
 /** What an executor holds at one moment, as its JVM, Spark and the kernel tell it. */
-record Usage(long heap, long executionMemory, long descriptors, long disk) implements Serializable {
+record Usage(long heap, long nativeMemory, long executionMemory, long descriptors, long disk)
+    implements Serializable {
   /** A full collection then leaves only what is strongly reachable. */
   static final String JVM_OPTIONS =
       "-XX:+UseG1GC -XX:MarkSweepDeadRatio=0 -XX:SoftRefLRUPolicyMSPerMB=0";
@@ -34,6 +36,7 @@ record Usage(long heap, long executionMemory, long descriptors, long disk) imple
     Usage now =
         new Usage(
             ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed(),
+            Meter.directBytes(),
             SparkEnv.get().memoryManager().executionMemoryUsed(),
             openDescriptors().length,
             bytesOnDisk());
@@ -60,6 +63,7 @@ record Usage(long heap, long executionMemory, long descriptors, long disk) imple
   private Usage max(Usage other) {
     return new Usage(
         Math.max(heap, other.heap),
+        Math.max(nativeMemory, other.nativeMemory),
         Math.max(executionMemory, other.executionMemory),
         Math.max(descriptors, other.descriptors),
         Math.max(disk, other.disk));

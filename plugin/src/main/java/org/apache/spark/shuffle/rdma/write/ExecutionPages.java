@@ -2,6 +2,7 @@ package org.apache.spark.shuffle.rdma.write;
 
 import java.io.IOException;
 import java.util.ArrayDeque;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.TaskContext;
 import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.TaskMemoryManager;
@@ -34,7 +35,7 @@ final class ExecutionPages extends MemoryConsumer implements PageSource {
   private final ArrayDeque<MemoryBlock> kept = new ArrayDeque<>(0);
 
   private long mayKeepBytes;
-  private volatile long chargedBytes;
+  private final AtomicLong chargedBytes = new AtomicLong();
   private long heldBytes;
   private long peakBytes;
 
@@ -77,8 +78,7 @@ final class ExecutionPages extends MemoryConsumer implements PageSource {
       page = null;
     }
     if (page != null) {
-      chargedBytes += page.size();
-      peakBytes = Math.max(peakBytes, chargedBytes);
+      peakBytes = Math.max(peakBytes, chargedBytes.addAndGet(page.size()));
     } else if (heldBytes + bytes <= LAST_RESORT_BYTES) {
       page = MemoryAllocator.HEAP.allocate(bytes);
     }
@@ -97,14 +97,14 @@ final class ExecutionPages extends MemoryConsumer implements PageSource {
     if (page.pageNumber == MemoryBlock.NO_PAGE_NUMBER) {
       MemoryAllocator.HEAP.free(page);
     } else {
-      chargedBytes -= page.size();
+      chargedBytes.addAndGet(-page.size());
       manager.freePage(page, this);
     }
   }
 
   @Override
   public long getUsed() {
-    return chargedBytes;
+    return chargedBytes.get();
   }
 
   @Override
@@ -124,7 +124,7 @@ final class ExecutionPages extends MemoryConsumer implements PageSource {
    */
   @Override
   public long spill(long size, MemoryConsumer trigger) throws IOException {
-    long before = chargedBytes;
+    long before = getUsed();
     if (!Thread.currentThread().equals(writingThread)
         || taking
         || before <= manager.pageSizeBytes()) {
@@ -136,7 +136,7 @@ final class ExecutionPages extends MemoryConsumer implements PageSource {
     } finally {
       mayKeepBytes = 0;
     }
-    return before - chargedBytes;
+    return before - getUsed();
   }
 
   @Override

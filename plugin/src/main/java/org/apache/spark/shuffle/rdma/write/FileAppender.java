@@ -44,7 +44,7 @@ final class FileAppender implements AutoCloseable {
     while (queues.size(queue) > 0) {
       int most = room();
       int at = buffer.position();
-      buffer.position(at + queues.read(queue, buffer.array(), at, most));
+      buffer.position(at + queues.read(queue, buffer.array(), buffer.arrayOffset() + at, most));
     }
   }
 

@@ -40,6 +40,6 @@ final class RepeatFinder {
   }
 
   private static int hashOf(long word) {
-    return (int) (word * 0x9e3779b97f4a7c15L >>> (Long.SIZE - TABLE_BITS));
+    return (int) ((word * 0x9e3779b97f4a7c15L) >>> (Long.SIZE - TABLE_BITS));
   }
 }
