@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes what SQL's row serializer would, a big-endian length and then the row, in one copy. */
 final class SqlRowAppender implements RecordAppender {
-  private static final int MAX_NARROW_ROW_BYTES = 64;
+  private static final int MAX_NARROW_ROW_BYTES = 256;
   private static final boolean SWAPS_BYTES = ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN;
 
   private final PartitionBuffers buffers;
