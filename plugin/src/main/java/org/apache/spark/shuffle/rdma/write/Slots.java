@@ -66,15 +66,17 @@ final class Slots {
   }
 
   /**
-   * Each page doubles what is held, so a small output takes little. With its array's header a page
-   * is a power of two, and so wastes nothing of the collector's regions.
+   * Pages grow with what is held, so a small output takes little. They grow more slowly where
+   * others miss the unused rest of the last one. With its array's header a page is a power of two,
+   * and so wastes nothing of the collector's regions.
    */
   private boolean addPage() {
     long room = pages.isEmpty() ? FIRST_PAGE_BYTES : boundBytes - heldBytes;
     if (room < FIRST_PAGE_BYTES || pages.size() == MAX_PAGES) {
       return false;
     }
-    long most = Math.min(room, Math.min(heldBytes + FIRST_PAGE_BYTES, source.largestPageBytes()));
+    long growth = (heldBytes + FIRST_PAGE_BYTES) / (source.isShared() ? 4 : 1);
+    long most = Math.min(room, Math.min(growth, source.largestPageBytes()));
     MemoryBlock page =
         source.take(
             Math.max(FIRST_PAGE_BYTES, Long.highestOneBit(most)) - Platform.LONG_ARRAY_OFFSET);
