@@ -74,8 +74,8 @@ final class Generator implements Callable<Integer> {
     for (long seed : seeds) {
       long start = System.nanoTime();
       Job job = Job.of(seed);
-      Trial.Verdict verdict =
-          Trial.of(job, stock::run, plugin::run, () -> List.of(stock, plugin).forEach(Side::close));
+      Runnable restart = () -> List.of(stock, plugin).forEach(Side::close);
+      Trial.Verdict verdict = Trial.of(job, stock::run, plugin::run, restart);
       String word = verdict.stockFailed() ? "fails on stock Spark" : "passed";
       System.out.printf(
           "seed %d, %.1f s, %s: %s%n",
@@ -86,6 +86,8 @@ final class Generator implements Callable<Integer> {
       failedOnStock += verdict.stockFailed() ? 1 : 0;
       if (!verdict.findings().isEmpty()) {
         worse++;
+        // Memory that stays resident would count against the next jobs too.
+        restart.run();
         System.out.printf("  %s%n  Replay it with: %s%n", job, commandFor(seed));
       }
     }

@@ -1,6 +1,7 @@
 package io.rdmashuffle.fetch.buffer;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
 import io.rdmashuffle.block.BatchBytes;
 import io.rdmashuffle.block.PeerId;
 import io.rdmashuffle.util.Counter;
@@ -15,6 +16,12 @@ import java.util.concurrent.CompletableFuture;
  * the same blocks in buffers of the same allocator, so a job that fits with it fits with this.
  */
 final class NativeTarget extends TransferTarget {
+  /**
+   * Spark leaves a shorter block in its sockets' direct buffers. It moves a longer one to the kind
+   * that it is set to prefer, which may be the heap.
+   */
+  private static final int SPARKS_LONG_BLOCK_BYTES = 20 << 20;
+
   /** A disk thread writes each element, before its fill completes. */
   private final ByteBuf[] copies;
 
@@ -30,7 +37,11 @@ final class NativeTarget extends TransferTarget {
 
   private void keep(int piece, ByteBuffer arrived) {
     try {
-      copies[piece] = pool.spillSpace.allocator().ioBuffer(arrived.remaining()).writeBytes(arrived);
+      ByteBufAllocator allocator = pool.spillSpace.allocator();
+      int bytes = arrived.remaining();
+      ByteBuf copy =
+          length > SPARKS_LONG_BLOCK_BYTES ? allocator.buffer(bytes) : allocator.ioBuffer(bytes);
+      copies[piece] = copy.writeBytes(arrived);
       pool.counters.add(Counter.BYTES_OVERFLOWED, lengthOf(piece));
     } catch (OutOfMemoryError e) {
       throw new NoRoomException(

@@ -197,8 +197,12 @@ public record SparkSettings(SparkConf conf) {
 
   /** Where Spark's own transfer keeps the blocks that it has fetched. */
   public ByteBufAllocator blockAllocator() {
-    return NettyUtils.getSharedPooledByteBufAllocator(
-        transportConf().preferDirectBufsForSharedByteBufAllocators(), /* allowCache= */ false);
+    TransportConf transport = transportConf();
+    boolean prefersDirect =
+        transport.sharedByteBufAllocators()
+            ? transport.preferDirectBufsForSharedByteBufAllocators()
+            : transport.preferDirectBufs();
+    return NettyUtils.getSharedPooledByteBufAllocator(prefersDirect, /* allowCache= */ false);
   }
 
   /** The longest silence of a peer that Spark's own transfer sits out. */
