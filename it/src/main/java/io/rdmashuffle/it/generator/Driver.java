@@ -119,6 +119,8 @@ final class Driver {
             .set("spark.locality.wait", "0")
             .set("spark.shuffle.reduceLocality.enabled", "false")
             .set("spark.shuffle.readHostLocalDisk", "false")
+            // With it, Spark 4 asks the driver for classes, and that can hang under encryption.
+            .set("spark.sql.artifact.isolation.enabled", "false")
             // A second try would hide a failure, and the cleaner would free the disk at random.
             .set("spark.task.maxFailures", "1")
             .set("spark.stage.maxConsecutiveAttempts", "1")

@@ -22,20 +22,20 @@ final class SqlRows extends AbstractIterator<Object> {
   private static final VarHandle LENGTHS =
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
   private static final int SPARKS_FIRST_BUFFER_BYTES = 1024;
+  private static final byte[] NO_BYTES = {};
+  private static final Tuple2<?, ?> NO_PAIR = new Tuple2<>(0, 0);
 
-  private final Object row;
-  private final Tuple2<?, ?> pair;
   private final DecodedChunks chunks;
   private final Function<IOException, Exception> onError;
+  private Tuple2<?, ?> pair;
   private byte[] buffer = new byte[SPARKS_FIRST_BUFFER_BYTES];
-  private byte[] chunk = buffer;
+  private byte[] chunk = NO_BYTES;
   private int position;
   private int limit;
 
   /** {@code onError} makes what is thrown in place of an error in the chunks. */
   SqlRows(SqlRowFormat format, DecodedChunks chunks, Function<IOException, Exception> onError) {
-    this.row = UnsafeRows.newRow(format.fields());
-    this.pair = new Tuple2<>(format.key(), row);
+    this.pair = new Tuple2<>(format.key(), UnsafeRows.newRow(format.fields()));
     this.chunks = chunks;
     this.onError = onError;
   }
@@ -55,8 +55,14 @@ final class SqlRows extends AbstractIterator<Object> {
     } else {
       length = readInParts();
     }
-    UnsafeRows.pointTo(row, buffer, length);
-    return pair;
+    Tuple2<?, ?> result = pair;
+    UnsafeRows.pointTo(result._2(), buffer, length);
+    if (!hasNext()) {
+      // A wide last row must be garbage as soon as the task lets go of it.
+      pair = NO_PAIR;
+      buffer = NO_BYTES;
+    }
+    return result;
   }
 
   /** Returns the row's length. */
