@@ -42,3 +42,11 @@ groups:
         annotations:
           summary: 'The plugin has logged an unexpected error in {{ $labels.application_name }}'
           description: Report it with the executor's stack trace.
+
+      - alert: RdmaShuffleServiceRefusing
+        expr: increase(rdma_shuffle_service_refusals_total[10m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The host service on {{ $labels.instance }} keeps refusing executors'
+          description: Its log gives the reason. Run the doctor on that host as the executors' user.

@@ -13,6 +13,7 @@ TEST_PARTS=(
   'parity         host      ParityTest'
   'host           host'
   'guest-jobs     guest     ContainerTest FallbackTest MixedTransportsTest SparkVersionTest'
+  'service        guest     DaemonOnVerbsTest ServiceTenantsTest'
   'workloads      guest     WorkloadsOnVerbsTest'
   'soak           guest     SoakTest'
   'guest          guest'

@@ -25,6 +25,8 @@ tests:
         values: 0x35 1x25
       - series: 'rdma_shuffle_unexpected_errors_total{application_name="broken"}'
         values: 0x35 1x25
+      - series: 'rdma_shuffle_service_refusals_total{application_name="broken"}'
+        values: 0+1x60
     promql_expr_test:
       - expr: count by (application_name, alertname) (ALERTS{alertstate="firing"})
         eval_time: 40m
@@ -34,3 +36,4 @@ tests:
           - {labels: '{application_name="broken",alertname="RdmaShuffleMostlyStaged"}', value: 1}
           - {labels: '{application_name="broken",alertname="RdmaShuffleDamagedBlocks"}', value: 1}
           - {labels: '{application_name="broken",alertname="RdmaShuffleDefect"}', value: 1}
+          - {labels: '{application_name="broken",alertname="RdmaShuffleServiceRefusing"}', value: 1}

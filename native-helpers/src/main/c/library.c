@@ -98,7 +98,7 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *reserved UNUSED) {
       (*env)->RegisterNatives(env, helpers, methods, COUNT(methods)) != JNI_OK ||
       register_connection_manager(env, helpers) != JNI_OK ||
       register_devices(env, helpers) != JNI_OK || register_paging(env, helpers) != JNI_OK ||
-      register_waiting(env, helpers) != JNI_OK) {
+      register_users(env, helpers) != JNI_OK || register_waiting(env, helpers) != JNI_OK) {
     return JNI_ERR;
   }
   return JNI_VERSION_1_8;

@@ -37,6 +37,7 @@ jint register_disni(JNIEnv *env, jclass dispatcher);
 jint register_connection_manager(JNIEnv *env, jclass helpers);
 jint register_devices(JNIEnv *env, jclass helpers);
 jint register_paging(JNIEnv *env, jclass helpers);
+jint register_users(JNIEnv *env, jclass helpers);
 jint register_waiting(JNIEnv *env, jclass helpers);
 
 #endif

@@ -59,6 +59,9 @@ class ArchitectureTest {
           SPARK_SIDE + ".sort",
           SPARK_SIDE + ".compat",
           SPARK_SIDE + ".settings",
+          CORE + "service.daemon",
+          CORE + "service.link",
+          CORE + "service",
           CORE + "fetch",
           CORE + "fetch.peer",
           CORE + "fetch.locate",
@@ -219,7 +222,8 @@ class ArchitectureTest {
 
   @Test
   void theCoreKnowsNoParticularTransport() {
-    for (String core : List.of("fetch..", "serve", "local", "block", "protocol")) {
+    for (String core :
+        List.of("service", "service.link", "fetch..", "serve", "local", "block", "protocol")) {
       forbid(
           CORE + core,
           CORE + "transport.verbs",
@@ -258,7 +262,12 @@ class ArchitectureTest {
     noClasses()
         .that()
         .resideInAnyPackage(
-            CORE + "fetch..", CORE + "serve", CORE + "local", CORE + "block", CORE + "protocol")
+            CORE + "service",
+            CORE + "fetch..",
+            CORE + "serve",
+            CORE + "local",
+            CORE + "block",
+            CORE + "protocol")
         .should()
         .dependOnClassesThat(
             belongToAnyOf(

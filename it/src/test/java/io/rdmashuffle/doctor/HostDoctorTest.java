@@ -44,6 +44,7 @@ class HostDoctorTest {
   void passesAHealthyHost() throws IOException {
     long packets = Guest.here().packetsReceived();
     Map<String, String> checks = checks(0, List.of());
+    assertThat(checks.remove("service")).startsWith("skip no host service listens");
     assertThat(checks).hasSize(14).allSatisfy((name, line) -> assertThat(line).startsWith("ok "));
     assertThat(checks.get("gid")).contains("RoCE v2");
     assertThat(Guest.here().packetsReceived()).isGreaterThan(packets + 384);

@@ -2,6 +2,7 @@ package io.rdmashuffle.nativehelpers;
 
 import java.io.FileDescriptor;
 import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
 
 /**
  * The calls that DiSNI lacks. Call {@link NativeLibrary#load} first.
@@ -150,4 +151,16 @@ public final class NativeHelpers {
 
   /** Waits for any of up to eight descriptors. Bit i of the result is set if the i-th is ready. */
   public static native int awaitReadable(int[] fds, int timeoutMillis) throws NativeCallException;
+
+  /** The id of the user whose process connected this Unix socket. */
+  public static native int peerUser(SocketChannel socket) throws NativeCallException;
+
+  /**
+   * Opens a regular file for reading, if this user owns it and may read it, and never waits.
+   *
+   * @return a descriptor for {@link #closeFile}, or the errno negated: EPERM for any other file
+   */
+  public static native int openOwned(String path, int user);
+
+  public static native void closeFile(int fd);
 }

@@ -11,9 +11,14 @@ import org.jspecify.annotations.Nullable;
  * @param transport null unless they were READ
  * @param throughDisk whether they waited in a temporary file
  */
-public record Arrival(BlockPath path, @Nullable Kind transport, boolean throughDisk, long nanos) {
+public record Arrival(
+    BlockPath path,
+    @Nullable Kind transport,
+    boolean fromService,
+    boolean throughDisk,
+    long nanos) {
   public static Arrival by(BlockPath path) {
-    return new Arrival(path, null, false, 0);
+    return new Arrival(path, null, false, false, 0);
   }
 
   /** The one place that counts blocks and bytes. Call it as their task gets them. */
@@ -23,6 +28,7 @@ public record Arrival(BlockPath path, @Nullable Kind transport, boolean throughD
     counters.add(Counter.BLOCKS_CHECKED, checkedBlocks);
     counters.add(Counter.BLOCKS_UNCHECKED, blocks - checkedBlocks);
     counters.add(Counter.BYTES_PAGED, path == BlockPath.PAGED ? bytes : 0);
+    counters.add(Counter.BYTES_SERVICE, fromService ? bytes : 0);
     counters.add(Counter.BYTES_SPILLED, throughDisk ? bytes : 0);
     if (transport != null) {
       counters.add(transport == Kind.VERBS ? Counter.BLOCKS_VERBS : Counter.BLOCKS_TCP, blocks);

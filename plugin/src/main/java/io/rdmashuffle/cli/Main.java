@@ -3,6 +3,7 @@ package io.rdmashuffle.cli;
 import io.rdmashuffle.doctor.DoctorCommand;
 import java.util.List;
 import org.apache.spark.shuffle.rdma.advise.AdviseCommand;
+import org.apache.spark.shuffle.rdma.runtime.ServeCommand;
 
 /** Picks the command that the first word names. It must start without Spark. */
 public final class Main {
@@ -11,11 +12,13 @@ public final class Main {
       Usage: java -jar rdma-shuffle-VERSION.jar doctor [OPTION...]
              spark-submit [SPARK OPTION...] rdma-shuffle-VERSION.jar doctor [OPTION...]
              spark-submit [SPARK OPTION...] rdma-shuffle-VERSION.jar advise [OPTION...] PATH...
+             spark-submit [SPARK OPTION...] rdma-shuffle-VERSION.jar serve
 
         doctor   checks that a host, or a cluster, can shuffle by RDMA
         advise   reads event logs, and says which applications would gain and what to set
+      serve    runs the host service, which keeps outputs on RDMA after their executors end
 
-      Each command takes --json, and lists its other options with --help.
+      The first two take --json. Each lists its options with --help.
       """;
 
   private Main() {}
@@ -26,12 +29,15 @@ public final class Main {
     List<String> rest = words.stream().skip(1).toList();
     if (command.equals("advise")) {
       System.exit(AdviseCommand.run(rest, System.out, System.err));
+    } else if (command.equals("serve")) {
+      System.exit(ServeCommand.run(rest, System.out, System.err));
     } else if (command.equals("doctor")) {
       runDoctor(rest);
     } else if (words.contains("--help") || words.contains("-h")) {
       System.out.print(HELP);
     } else {
-      System.err.println("The first argument must be the command: doctor or advise. See --help.");
+      System.err.println(
+          "The first argument must be the command: doctor, advise or serve. See --help.");
       System.exit(2);
     }
   }

@@ -26,6 +26,7 @@ public enum Counter {
       "bytes.paged", TOTAL, "Direct bytes from files that the owner's device pages on demand."),
   BYTES_STAGED("bytes.staged", TOTAL, "Bytes READ from a window that the owner copied them to."),
   BLOCKS_STAGED("blocks.staged", TOTAL, "Blocks READ from such a window."),
+  BYTES_SERVICE("bytes.service", TOTAL, "Direct and staged bytes that a host service gave."),
   BYTES_FALLBACK("bytes.fallback", TOTAL, "Bytes moved by Spark's own transfer."),
   BLOCKS_FALLBACK("blocks.fallback", TOTAL, "Blocks moved by Spark's own transfer."),
   BYTES_LOCAL("bytes.local", TOTAL, "Bytes read from a file on this host."),
@@ -54,15 +55,14 @@ public enum Counter {
   POOL_WAITS("pool.waits", TOTAL, "Times that a READ waited for a buffer."),
   OUTPUTS_OWN_WRITER("outputs.ownWriter", TOTAL, "Map tasks that used the plugin's writer."),
   OUTPUTS_SPARK_WRITER("outputs.sparkWriter", TOTAL, "Map tasks that used one of Spark's writers."),
-  OUTPUTS_REGISTERED(
-      "outputs.registered", TOTAL, TRANSPORT, "This executor's map outputs that were registered."),
+  OUTPUTS_REGISTERED("outputs.registered", TOTAL, TRANSPORT, "Map outputs that were registered."),
   OUTPUTS_PAGED(
       "outputs.paged",
       TOTAL,
       TRANSPORT,
       "Those that were registered for on-demand paging, without being pinned."),
   OUTPUTS_UNREGISTERED(
-      "outputs.unregistered", TOTAL, TRANSPORT, "Those that were left to staging."),
+      "outputs.unregistered", TOTAL, TRANSPORT, "Map outputs that were left to staging."),
   OUTPUTS_OVER_REGIONS(
       "outputs.overRegions",
       TOTAL,
@@ -78,6 +78,11 @@ public enum Counter {
       TOTAL,
       TRANSPORT,
       "Those that were left to staging because registering them failed."),
+  OUTPUTS_TOLD(
+      "outputs.toldService",
+      TOTAL,
+      TRANSPORT,
+      "Map outputs that a host service was told of, again after each of its starts."),
   UNPINNED_BYTES(
       "unpinned.bytes",
       TOTAL,
@@ -109,7 +114,9 @@ public enum Counter {
   FALLBACKS_VERSION(
       "fallbacks.version", FALLBACK, "The peer runs another version of the protocol."),
   FALLBACKS_OWNER_ENDED(
-      "fallbacks.ownerEnded", FALLBACK, "The executor that wrote them has ended."),
+      "fallbacks.ownerEnded",
+      FALLBACK,
+      "The executor that wrote them has ended, and no host service serves them."),
   FALLBACKS_UNREACHABLE(
       "fallbacks.unreachable",
       FALLBACK,

@@ -13,12 +13,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param devices empty for the default
  * @param directories empty for the default
+ * @param socket empty for the default
  * @param executors zero for the default
  */
 record Arguments(
     boolean json,
     List<String> devices,
     List<String> directories,
+    String socket,
     Duration timeout,
     int executors,
     int rounds)
@@ -37,6 +39,7 @@ record Arguments(
     boolean json = false;
     List<String> devices = List.of();
     List<String> directories = List.of();
+    String socket = "";
     int seconds = 15;
     int executors = 0;
     int rounds = 16;
@@ -54,6 +57,7 @@ record Arguments(
         case "--json" -> json = true;
         case "--devices" -> devices = split(value(option, left));
         case "--dir" -> directories = split(value(option, left));
+        case "--socket" -> socket = value(option, left);
         case "--timeout" -> seconds = number(option, left);
         case "--executors" -> executors = number(option, left);
         case "--rounds" -> rounds = number(option, left);
@@ -61,7 +65,7 @@ record Arguments(
       }
     }
     return new Arguments(
-        json, devices, directories, Duration.ofSeconds(seconds), executors, rounds);
+        json, devices, directories, socket, Duration.ofSeconds(seconds), executors, rounds);
   }
 
   /** Fills in what the command line left open. */
@@ -70,6 +74,7 @@ record Arguments(
         json,
         devices.isEmpty() ? otherDevices : devices,
         directories.isEmpty() ? otherDirectories : directories,
+        socket,
         timeout,
         executors,
         rounds);

@@ -62,6 +62,9 @@ final class BarrierRank extends AbstractFunction1<Iterator<Integer>, Iterator<Me
         broadcast.value().withDefaults(Settings.DEVICES.in(env.conf()), directories);
     boolean verbs = Settings.TRANSPORTS.in(env.conf()).contains(Kind.VERBS);
     List<Finding> findings = new ArrayList<>(verbs ? HostDoctor.examine(arguments) : List.of());
+    findings.add(
+        ServiceCheck.of(
+            arguments, Settings.SERVICE_SOCKET.in(env.conf()), verbs ? Kind.VERBS : Kind.TCP));
     TransportOptions options =
         ComponentOptions.transport(env.conf(), host).withDevices(arguments.devices());
     try (Probe probe = open(options, verbs, arguments, findings)) {

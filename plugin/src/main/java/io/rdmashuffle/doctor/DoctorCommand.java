@@ -19,6 +19,8 @@ public final class DoctorCommand {
         --devices LIST     RDMA devices, interfaces or subnets (default: automatic, or
                            spark.shuffle.rdma.devices under spark-submit)
         --dir LIST         shuffle directories (default: Spark's, or the temporary directory)
+        --socket PATH      the host service's (default: the usual one, or
+                           spark.shuffle.rdma.service.socket under spark-submit)
         --timeout SECONDS  for testing one connection (default: 15)
         --help             print this
 

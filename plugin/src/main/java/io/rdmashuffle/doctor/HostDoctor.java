@@ -3,7 +3,9 @@ package io.rdmashuffle.doctor;
 import io.rdmashuffle.host.HostLimits;
 import io.rdmashuffle.host.MemlockNeeds;
 import io.rdmashuffle.nativehelpers.NativeLibrary;
+import io.rdmashuffle.protocol.Notice;
 import io.rdmashuffle.transport.Address;
+import io.rdmashuffle.transport.Kind;
 import io.rdmashuffle.transport.TransportOptions;
 import io.rdmashuffle.transport.spi.Link;
 import io.rdmashuffle.transport.verbs.DeviceInventory;
@@ -48,7 +50,10 @@ final class HostDoctor {
     return new HostDoctor(withDirectories(arguments)).run();
   }
 
-  /** The same, and then the timed reads, which a cluster's executors would disturb. */
+  /**
+   * The same, and then the timed reads, which a cluster's executors would disturb, and the host
+   * service.
+   */
   static List<Finding> examineAndTime(Arguments arguments) {
     List<Finding> findings = new ArrayList<>(examine(arguments));
     if (findings.stream().noneMatch(Finding::failed)) {
@@ -58,6 +63,7 @@ final class HostDoctor {
           .map(name -> PathChecks.measure(options, Path.of(name), arguments.timeout()))
           .ifPresent(findings::addAll);
     }
+    findings.add(ServiceCheck.of(withDirectories(arguments), Notice.DEFAULT_SOCKET, Kind.VERBS));
     return findings;
   }
 

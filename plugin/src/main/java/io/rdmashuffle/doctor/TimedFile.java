@@ -83,7 +83,7 @@ final class TimedFile implements AutoCloseable {
 
   /** Each READ starts at a page's edge. */
   double paged() throws IOException {
-    return direct(() -> endpoint.registerPagedFile(path, 0, content.length, null));
+    return direct(() -> endpoint.domain().registerPagedFile(path, 0, content.length, null));
   }
 
   /** A message asks for each piece, a thread copies it to a window, and an answer says so. */

@@ -1,5 +1,6 @@
 package io.rdmashuffle.fetch;
 
+import io.rdmashuffle.block.BlockPath;
 import io.rdmashuffle.block.BlockRef;
 import io.rdmashuffle.fetch.locate.DirectoryReader;
 import io.rdmashuffle.fetch.locate.LocateResult;
@@ -14,7 +15,21 @@ import java.util.concurrent.CompletableFuture;
 /** Finds where blocks lie: in the owner's directory if they are there, else by asking the owner. */
 record BlockLocator(DirectoryReader directories) {
   CompletableFuture<LocateResult> inDirectory(Peer peer, int shuffleId, List<BlockRef> blocks) {
-    return peer.use(session -> directories.locate(session, shuffleId, blocks));
+    return peer.announceRead(shuffleId)
+        .thenCompose(ready -> peer.use(session -> directories.locate(session, shuffleId, blocks)));
+  }
+
+  /**
+   * Those of the blocks that a service has pinned or paged. None if it fails, or is slow to say.
+   */
+  CompletableFuture<List<LocatedBlock>> registeredAt(
+      Peer service, int shuffleId, List<BlockRef> blocks) {
+    return service
+        .optionally(inDirectory(service, shuffleId, blocks))
+        .thenApply(
+            located ->
+                located.found().stream().filter(block -> block.path() != BlockPath.STAGED).toList())
+        .exceptionally(failed -> List.of());
   }
 
   /** For up to {@link Message#MAX_ITEMS} blocks. */

@@ -74,7 +74,10 @@ final class BlockTransfer {
     if (inFlight == 0) {
       long nanos = timers.nanoTime() - startNanos;
       Futures.settle(
-          result, new Arrival(plan.path(), transport, plan.target().isFile(), nanos), failure);
+          result,
+          new Arrival(
+              plan.path(), transport, !plan.route().isToWriter(), plan.target().isFile(), nanos),
+          failure);
     }
   }
 

@@ -24,8 +24,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Takes one fetch's blocks from their names to a result: locate, plan, transfer, and after a
- * failure all over again if the retry policy says so. Any thread may call it; its steps run on the
- * serial executor.
+ * failure all over again if the retry policy says so. It asks the executor that wrote them, and
+ * then its host's service. Any thread may call it; its steps run on the serial executor.
  */
 final class FetchStateMachine {
   private static final Log LOG = Log.of(FetchStateMachine.class);
@@ -55,7 +55,7 @@ final class FetchStateMachine {
   }
 
   void fetch(PeerId peer, List<BlockRef> blocks) {
-    execute(() -> locate(context.peers().get(peer), blocks));
+    execute(() -> locate(Route.to(context.peers().get(peer)), blocks));
   }
 
   /** Transfers in flight run on until the device is done with their buffers. */
@@ -86,7 +86,7 @@ final class FetchStateMachine {
     future.whenComplete((value, thrown) -> execute(() -> step.accept(value, thrown)));
   }
 
-  private void locate(Peer peer, List<BlockRef> blocks) {
+  private void locate(Route route, List<BlockRef> blocks) {
     if (closed) {
       return;
     }
@@ -95,52 +95,71 @@ final class FetchStateMachine {
     List<BlockRef> listed = bySource.getOrDefault(true, List.of());
     if (!listed.isEmpty()) {
       after(
-          context.locator().inDirectory(peer, shuffleId, listed),
-          (located, thrown) -> lookedUp(peer, listed, located, thrown));
+          context.locator().inDirectory(route.server(), shuffleId, listed),
+          (located, thrown) -> lookedUp(route, listed, located, thrown));
     }
-    askOwner(peer, bySource.getOrDefault(false, List.of()));
+    askServer(route, bySource.getOrDefault(false, List.of()));
   }
 
   private void lookedUp(
-      Peer peer, List<BlockRef> blocks, LocateResult located, @Nullable Throwable thrown) {
+      Route route, List<BlockRef> blocks, LocateResult located, @Nullable Throwable thrown) {
     if (thrown != null) {
-      failed(peer, blocks, /* byDirectory= */ true, thrown);
+      failed(route, blocks, /* byDirectory= */ true, thrown);
       return;
     }
-    plan(peer, located.found());
-    askOwner(peer, located.notFound());
+    List<BlockRef> slow =
+        route.isToWriter() ? retries.mayTakeShortcut(located.notRegistered()) : List.of();
+    Peer service = slow.isEmpty() ? null : route.writer().hostService().ifWorthAsking();
+    if (service == null) {
+      proceed(route, located);
+      return;
+    }
+    proceed(route, located.split(slow, false));
+    after(
+        context.locator().registeredAt(service, shuffleId, slow),
+        (fast, never) -> {
+          plan(new Route(route.writer(), service, null), fast);
+          proceed(
+              route,
+              located
+                  .split(slow, true)
+                  .split(fast.stream().map(LocatedBlock::ref).toList(), false));
+        });
   }
 
-  private void askOwner(Peer peer, List<BlockRef> blocks) {
+  private void proceed(Route route, LocateResult located) {
+    plan(route, located.found());
+    askServer(route, located.notFound());
+  }
+
+  private void askServer(Route route, List<BlockRef> blocks) {
     for (int from = 0; !closed && from < blocks.size(); from += Message.MAX_ITEMS) {
       List<BlockRef> some = blocks.subList(from, Math.min(blocks.size(), from + Message.MAX_ITEMS));
       after(
-          context.locator().byAsking(peer, shuffleId, some),
-          (located, thrown) -> answered(peer, some, located, thrown));
+          context.locator().byAsking(route.server(), shuffleId, some),
+          (located, thrown) -> answered(route, some, located, thrown));
     }
   }
 
   private void answered(
-      Peer peer, List<BlockRef> blocks, LocateResult located, @Nullable Throwable thrown) {
+      Route route, List<BlockRef> blocks, LocateResult located, @Nullable Throwable thrown) {
     if (thrown != null) {
-      failed(peer, blocks, /* byDirectory= */ false, thrown);
+      failed(route, blocks, /* byDirectory= */ false, thrown);
       return;
     }
-    plan(peer, located.found());
+    plan(route, located.found());
     List<BlockRef> missing = located.notFound();
     if (!missing.isEmpty()) {
       String message =
-          "The files of shuffle %s, %s, cannot be read by %s. Check that executor's log and disks."
-              .formatted(shuffleId, missing.get(0), peer.id());
-      results.accept(
-          retries.giveUp(
-              peer.id(), missing, new UnavailableException(Counter.FALLBACKS_MISSING, message)));
+          "The files of shuffle %s, %s, cannot be read by %s. Check its log and disks."
+              .formatted(shuffleId, missing.get(0), route.server().id());
+      handBack(route, missing, new UnavailableException(Counter.FALLBACKS_MISSING, message));
     }
   }
 
-  private void plan(Peer peer, List<LocatedBlock> located) {
+  private void plan(Route route, List<LocatedBlock> located) {
     if (!closed) {
-      planner.add(peer, located);
+      planner.add(route, located);
       startTransfers();
     }
   }
@@ -168,11 +187,13 @@ final class FetchStateMachine {
     planner.filled(target);
     if (thrown != null) {
       free(target);
-      failed(plan.peer(), plan.refs(), plan.isListed(), thrown);
+      failed(plan.route(), plan.refs(), plan.isListed(), thrown);
       return;
     }
+    plan.peer().renewRead(shuffleId);
     BatchBytes bytes = transfer.bytes(() -> execute(() -> free(target)));
-    results.accept(new BlockBatch(plan.peer().id(), plan.refs(), plan.extents(), bytes, arrival));
+    results.accept(
+        new BlockBatch(plan.route().writer().id(), plan.refs(), plan.extents(), bytes, arrival));
     startTransfers();
   }
 
@@ -181,14 +202,41 @@ final class FetchStateMachine {
     startTransfers();
   }
 
-  private void failed(Peer peer, List<BlockRef> blocks, boolean byDirectory, Throwable thrown) {
+  private void failed(Route route, List<BlockRef> blocks, boolean byDirectory, Throwable thrown) {
     if (closed) {
       return;
     }
-    RetryPolicy.Verdict verdict = retries.afterFailure(peer.id(), blocks, byDirectory, thrown);
-    locate(peer, verdict.again());
-    if (verdict.givenUp() != null) {
-      results.accept(verdict.givenUp());
+    if (route.isShortcut()) {
+      retries.afterFailedShortcut(blocks);
+      locate(Route.to(route.writer()), blocks);
+      return;
     }
+    RetryPolicy.Verdict verdict =
+        retries.afterFailure(route.server().id(), blocks, byDirectory, thrown);
+    locate(route, verdict.again());
+    if (!verdict.spent().isEmpty()) {
+      tryElsewhere(route, verdict.spent(), verdict.why().get());
+    }
+  }
+
+  private void tryElsewhere(Route route, List<BlockRef> blocks, UnavailableException why) {
+    if (!route.isToWriter()) {
+      handBack(route, blocks, why);
+      return;
+    }
+    after(
+        route.writer().hostService().inPlaceOfWriter(why),
+        (service, never) -> {
+          if (service.isPresent()) {
+            retries.startOver(blocks);
+            locate(new Route(route.writer(), service.get(), why), blocks);
+          } else {
+            handBack(route, blocks, why);
+          }
+        });
+  }
+
+  private void handBack(Route route, List<BlockRef> blocks, UnavailableException why) {
+    results.accept(retries.giveUp(route.writer().id(), blocks, route.explain(why)));
   }
 }

@@ -15,13 +15,13 @@ import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Decides every retry of one fetch. A block has two attempts by what the directory says, and three
- * staged ones after asking its owner, and is then handed back. A damaged block is read once more.
- * Thread-safe, since the task finds the damage.
+ * staged ones after asking its owner, and then as many with the host service, if there is one. A
+ * damaged block is read once more. Thread-safe, since the task finds the damage.
  */
 final class RetryPolicy {
   private static final Log LOG = Log.of(RetryPolicy.class);
@@ -32,16 +32,16 @@ final class RetryPolicy {
   private static final int FREE_ATTEMPTS = 32;
 
   /**
-   * What follows a failure.
-   *
-   * @param givenUp the result for the blocks that are not tried again, if there are any
+   * What follows a failure: some blocks are tried again, and the others have spent their attempts,
+   * for this reason.
    */
-  record Verdict(List<BlockRef> again, @Nullable BlockResult givenUp) {}
+  record Verdict(List<BlockRef> again, List<BlockRef> spent, Supplier<UnavailableException> why) {}
 
   private static final class History {
     int directoryFailures;
     int askingFailures;
     int freeFailures;
+    boolean shortcutFailed;
     boolean mismatched;
     boolean undecodable;
   }
@@ -74,15 +74,39 @@ final class RetryPolicy {
     } else {
       LOG.debug("A fetch from " + peer + " failed: " + cause);
     }
-    boolean hopeless = kind == FailureKind.DEFECT || cause instanceof UnavailableException;
+    if (kind == FailureKind.DEFECT || cause instanceof UnavailableException) {
+      return new Verdict(List.of(), blocks, () -> reasonFor(peer, cause, kind));
+    }
     List<BlockRef> again = new ArrayList<>();
     List<BlockRef> spent = new ArrayList<>();
     for (BlockRef block : blocks) {
-      (!hopeless && spendAttempt(historyOf(block), byDirectory, kind) ? again : spent).add(block);
+      (spendAttempt(historyOf(block), byDirectory, kind) ? again : spent).add(block);
     }
     counters.add(Counter.RETRIES, again.size());
-    return new Verdict(
-        again, spent.isEmpty() ? null : giveUp(peer, spent, reasonFor(peer, cause, kind)));
+    return new Verdict(again, spent, () -> reasonFor(peer, cause, kind));
+  }
+
+  /** Those that may be asked of a service although their writer could stage them. Each is, once. */
+  synchronized List<BlockRef> mayTakeShortcut(List<BlockRef> blocks) {
+    return histories.isEmpty()
+        ? blocks
+        : blocks.stream().filter(block -> !historyOf(block).shortcutFailed).toList();
+  }
+
+  synchronized void afterFailedShortcut(List<BlockRef> blocks) {
+    blocks.forEach(block -> historyOf(block).shortcutFailed = true);
+    counters.add(Counter.RETRIES, blocks.size());
+  }
+
+  /** Gives these blocks all their attempts again, for another server. */
+  synchronized void startOver(List<BlockRef> blocks) {
+    for (BlockRef block : blocks) {
+      History history = histories.get(block);
+      if (history != null) {
+        history.directoryFailures = 0;
+        history.askingFailures = 0;
+      }
+    }
   }
 
   /** Returns whether an attempt is left. */
@@ -118,6 +142,7 @@ final class RetryPolicy {
     History history = historyOf(bad);
     boolean first = !history.mismatched;
     history.mismatched = true;
+    batch.forEach(block -> historyOf(block).shortcutFailed = true);
     counters.add(Counter.RETRIES, first ? batch.size() : 0);
     return first;
   }

@@ -10,12 +10,16 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * Blocks of one peer and one path that move together, many small ones or one large, and whither.
+ * Blocks of one route and one path that move together, many small ones or one large, and whither.
  *
  * @param alignment every READ starts at a multiple of this in its file
  */
 record TransferPlan(
-    Peer peer, BlockPath path, int alignment, List<LocatedBlock> blocks, TransferTarget target) {
+    Route route, BlockPath path, int alignment, List<LocatedBlock> blocks, TransferTarget target) {
+  Peer peer() {
+    return route.server();
+  }
+
   /** Whether its blocks were found in the directory, and not by asking their owner. */
   boolean isListed() {
     return blocks.get(0).listed() != null;

@@ -19,13 +19,13 @@ final class TransferPlanner {
 
   /** Blocks of one peer that are all pinned, all paged, or all to be staged. */
   private static final class Run {
-    final Peer peer;
+    final Route route;
     final BlockPath path;
     final List<LocatedBlock> blocks;
     int next;
 
-    Run(Peer peer, BlockPath path, List<LocatedBlock> blocks) {
-      this.peer = peer;
+    Run(Route route, BlockPath path, List<LocatedBlock> blocks) {
+      this.route = route;
       this.path = path;
       this.blocks = blocks;
     }
@@ -49,7 +49,7 @@ final class TransferPlanner {
     return account;
   }
 
-  void add(Peer peer, List<LocatedBlock> located) {
+  void add(Route route, List<LocatedBlock> located) {
     if (located.isEmpty()) {
       return;
     }
@@ -61,9 +61,9 @@ final class TransferPlanner {
     if (mixed) {
       located.stream()
           .collect(Collectors.groupingBy(LocatedBlock::path, TreeMap::new, Collectors.toList()))
-          .forEach((path, blocks) -> runs.add(new Run(peer, path, blocks)));
+          .forEach((path, blocks) -> runs.add(new Run(route, path, blocks)));
     } else {
-      runs.add(new Run(peer, first, located));
+      runs.add(new Run(route, first, located));
     }
   }
 
@@ -73,11 +73,12 @@ final class TransferPlanner {
     if (run == null) {
       return null;
     }
-    int pagedAlignment = run.path == BlockPath.PAGED ? run.peer.pagedAlignment() : 1;
+    Peer server = run.route.server();
+    int pagedAlignment = run.path == BlockPath.PAGED ? server.pagedAlignment() : 1;
     BlockPath path = pagedAlignment == 0 ? BlockPath.STAGED : run.path;
     int alignment = Math.max(1, pagedAlignment);
     boolean staged = path == BlockPath.STAGED;
-    int maxPieceBytes = staged ? run.peer.windowBytes() : Integer.MAX_VALUE;
+    int maxPieceBytes = staged ? server.windowBytes() : Integer.MAX_VALUE;
     int most =
         Math.min(run.blocks.size(), run.next + (staged ? Message.MAX_ITEMS : MAX_BLOCKS_PER_CHAIN));
     long limit = Math.min(maxPieceBytes, open().transferBytes());
@@ -90,12 +91,12 @@ final class TransferPlanner {
       }
       bytes += more;
     }
-    TransferTarget target = open().targetFor(run.peer.id(), bytes, maxPieceBytes);
+    TransferTarget target = open().targetFor(server.id(), bytes, maxPieceBytes);
     if (target == null) {
       return null;
     }
     TransferPlan plan =
-        new TransferPlan(run.peer, path, alignment, run.blocks.subList(run.next, end), target);
+        new TransferPlan(run.route, path, alignment, run.blocks.subList(run.next, end), target);
     run.next = end;
     runs.remove();
     if (end < run.blocks.size()) {

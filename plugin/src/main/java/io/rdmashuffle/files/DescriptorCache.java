@@ -3,7 +3,6 @@ package io.rdmashuffle.files;
 import io.rdmashuffle.util.Log;
 import io.rdmashuffle.util.Scheduler;
 import java.io.Closeable;
-import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -20,28 +19,33 @@ public final class DescriptorCache {
   static final long SWEEP_NANOS = 500_000_000;
   private static final Log LOG = Log.of(DescriptorCache.class);
 
-  /** Opens a file for reading. */
-  @FunctionalInterface
-  public interface Opener<T extends Closeable> {
-    T open(Path path) throws IOException;
-  }
-
-  private final int capacity;
+  public final FileAccess access;
   private final Scheduler timer;
 
   /** The files that may stay open, each with whether it has been used since the last sweep. */
   private final Map<ReopenableFile<?>, Boolean> kept = new HashMap<>();
 
+  private int capacity;
   private boolean sweeping;
 
   public DescriptorCache(int capacity, Scheduler timer) {
+    this(capacity, timer, FileAccess.ANY);
+  }
+
+  public DescriptorCache(int capacity, Scheduler timer, FileAccess access) {
     this.capacity = capacity;
     this.timer = timer;
+    this.access = access;
+  }
+
+  /** Files beyond a smaller capacity are closed at the next sweep. */
+  public synchronized void resize(int newCapacity) {
+    capacity = newCapacity;
   }
 
   /** A file that is opened on demand, for as long as it has this identity. */
   public <T extends Closeable> ReopenableFile<T> file(
-      Path path, FileIdentity identity, Opener<T> opener) {
+      Path path, FileIdentity identity, FileAccess.Opener<T> opener) {
     return new ReopenableFile<>(this, path, identity, opener);
   }
 
@@ -70,7 +74,10 @@ public final class DescriptorCache {
   private void sweep() {
     List<ReopenableFile<?>> idle;
     synchronized (this) {
-      idle = kept.keySet().stream().filter(file -> Boolean.FALSE.equals(kept.get(file))).toList();
+      idle =
+          kept.keySet().stream()
+              .filter(file -> kept.size() > capacity || Boolean.FALSE.equals(kept.get(file)))
+              .toList();
       idle.forEach(kept::remove);
       kept.replaceAll((file, used) -> false);
       sweeping = !kept.isEmpty();

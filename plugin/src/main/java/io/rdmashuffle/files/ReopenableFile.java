@@ -16,7 +16,7 @@ public final class ReopenableFile<T extends Closeable> implements AutoCloseable 
   private final @Nullable DescriptorCache cache;
   private final Path path;
   private final FileIdentity identity;
-  private final DescriptorCache.Opener<T> opener;
+  private final FileAccess.Opener<T> opener;
   private @Nullable T open;
   private int users;
   private boolean closed;
@@ -27,7 +27,7 @@ public final class ReopenableFile<T extends Closeable> implements AutoCloseable 
       @Nullable DescriptorCache cache,
       Path path,
       FileIdentity identity,
-      DescriptorCache.Opener<T> opener) {
+      FileAccess.Opener<T> opener) {
     this.cache = cache;
     this.path = path;
     this.identity = identity;
@@ -39,16 +39,16 @@ public final class ReopenableFile<T extends Closeable> implements AutoCloseable 
     if (closed) {
       throw new IOException(path + " has been closed");
     }
-    T file = open != null ? open : openChecked();
+    T file = open != null ? open : FileAccess.of(cache).open(path, this::openChecked);
     open = file;
     users++;
     return file;
   }
 
-  private T openChecked() throws IOException {
-    T file = opener.open(path);
+  private T openChecked(Path opened) throws IOException {
+    T file = opener.open(opened);
     try {
-      if (!identity.describes(path)) {
+      if (!identity.describes(opened)) {
         changed = true;
         throw new ChangedFileException(path);
       }

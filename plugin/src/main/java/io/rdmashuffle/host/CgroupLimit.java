@@ -25,6 +25,11 @@ public record CgroupLimit(long bytes, boolean seesAllGroups) {
     return under(Path.of("/"));
   }
 
+  /** Whether anything but the host's memory limits this process, or may without its seeing it. */
+  public boolean confines(long hostBytes) {
+    return bytes < hostBytes || !seesAllGroups || HostLimits.hasOwnProcessIds();
+  }
+
   /** Reads /proc and the cgroup file systems below this directory. */
   static CgroupLimit under(Path root) {
     try {

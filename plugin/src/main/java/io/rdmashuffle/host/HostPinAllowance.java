@@ -156,7 +156,7 @@ public final class HostPinAllowance implements PinAllowance, AutoCloseable {
     }
     LOG.warn(
         "short",
-        "The host is short of memory, so this executor unpins its oldest map outputs. They are"
+        "The host is short of memory, so this process unpins its oldest map outputs. They are"
             + " still served, but not from pinned memory.");
     long released = 0;
     try {

@@ -73,11 +73,17 @@ public record MemoryPlan(
       return new Outputs(sourceOf(request, Source.OVERHEAD), left - tables, fixed, tables);
     }
 
+    /**
+     * Only a host service can have a limit of its own here. Files that it brings back from disk
+     * count against that.
+     */
     static Outputs onBareHost(
-        MemoryRequest request, long memory, Devices devices, long fixed, long left) {
+        MemoryRequest request, ExecutorHost host, Devices devices, long fixed, long left) {
+      long memory = host.memoryBytes();
       Source source = sourceOf(request, Source.HOST);
       long base = fixed + (source == Source.HOST ? Math.min(left, memory / 100) : 0);
       long most = Math.min(base + PinLedger.growthOf(memory), PinLedger.shareOf(memory));
+      most = host.limitBytes() < memory ? Math.min(most, fixed + left) : most;
       return new Outputs(
           source,
           Math.max(0, most - fixed),
@@ -127,7 +133,7 @@ public record MemoryPlan(
     long left = Math.max(0, share - fixed);
     Outputs outputs =
         host.offersItsMemory()
-            ? Outputs.onBareHost(request, host.memoryBytes(), devices, fixed, left)
+            ? Outputs.onBareHost(request, host, devices, fixed, left)
             : Outputs.inContainer(request, host, devices, fixed, left);
     long asked = request.pinnedBytes().orElse(outputs.pinnable * count);
     // An adapter's queues count against the limit too, and may need more than their quarter of it.

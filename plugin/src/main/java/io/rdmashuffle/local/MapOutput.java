@@ -1,6 +1,7 @@
 package io.rdmashuffle.local;
 
 import io.rdmashuffle.files.DescriptorCache;
+import io.rdmashuffle.files.FileAccess;
 import io.rdmashuffle.files.FileIdentity;
 import io.rdmashuffle.files.ReopenableFile;
 import io.rdmashuffle.protocol.Extent;
@@ -39,6 +40,7 @@ public final class MapOutput implements AutoCloseable {
   MapOutput(
       OutputFiles.Paths paths,
       DescriptorCache descriptors,
+      int maxPartitions,
       int from,
       int to,
       LongPredicate wantsWhole)
@@ -47,11 +49,12 @@ public final class MapOutput implements AutoCloseable {
     FileIdentity file = FileIdentity.of(path);
     length = file.size();
     generation = generationOf(file);
-    try (SharedFile index = new SharedFile(paths.index())) {
+    try (SharedFile index = descriptors.access.open(paths.index(), SharedFile::new)) {
       long entries = index.size() / Long.BYTES;
-      if (entries < 2 || entries > Integer.MAX_VALUE / Long.BYTES) {
+      if (entries < 2 || entries - 1 > maxPartitions) {
         throw new IOException(
-            paths.index() + " is no shuffle index: it has " + entries + " entries");
+            "%s has %s entries, and a shuffle index here has from 2 to %s"
+                .formatted(paths.index(), entries, maxPartitions + 1));
       }
       partitions = (int) entries - 1;
       boolean whole = wantsWhole.test(heapBytes(partitions));
@@ -59,7 +62,7 @@ public final class MapOutput implements AutoCloseable {
       int end = whole ? partitions : Math.min(to, partitions);
       offsets = longsOf(index, firstPartition, end - firstPartition + 1);
     }
-    checksums = checksumsOf(paths.checksums());
+    checksums = checksumsOf(paths.checksums(), descriptors.access);
     data = descriptors.file(path, file, SharedFile::new);
     // Opening checks the file's identity, or one commit's index could cut blocks out of another's
     // data.
@@ -98,11 +101,11 @@ public final class MapOutput implements AutoCloseable {
     return 512 + 12L * partitions;
   }
 
-  private int @Nullable [] checksumsOf(@Nullable Path file) throws IOException {
+  private int @Nullable [] checksumsOf(@Nullable Path file, FileAccess access) throws IOException {
     if (file == null) {
       return null;
     }
-    try (SharedFile stored = new SharedFile(file)) {
+    try (SharedFile stored = access.open(file, SharedFile::new)) {
       if (stored.size() != (long) partitions * Long.BYTES) {
         return null;
       }

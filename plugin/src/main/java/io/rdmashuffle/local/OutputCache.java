@@ -38,9 +38,10 @@ public final class OutputCache implements AutoCloseable {
   }
 
   private final DescriptorCache descriptors;
-  private final long maxHeapBytes;
+
   private final LongSupplier nanoTime;
   private final Map<Key, Entry> entries = new LinkedHashMap<>(64, 0.75f, true);
+  private long maxHeapBytes;
   private long heapBytes;
   private long invalidations;
   private boolean closed;
@@ -58,7 +59,8 @@ public final class OutputCache implements AutoCloseable {
         files,
         shuffleId,
         mapId,
-        paths -> new MapOutput(paths, descriptors, from, to, this::makeRoom));
+        paths ->
+            new MapOutput(paths, descriptors, files.maxPartitions(), from, to, this::makeRoom));
   }
 
   /** The same, but it makes sure that a cached index is still that of the data file. */
@@ -136,6 +138,14 @@ public final class OutputCache implements AutoCloseable {
       drop(oldest);
     }
     return !closed;
+  }
+
+  /** Gives it another bound, and drops what it then has too much. */
+  public synchronized void resize(long newHeapBytes) {
+    maxHeapBytes = newHeapBytes;
+    while (heapBytes > maxHeapBytes) {
+      drop(entries.remove(entries.keySet().iterator().next()));
+    }
   }
 
   /** Call after a map output's files were, or may have been, replaced. */

@@ -14,4 +14,9 @@ public interface OutputFiles {
   record Paths(Path data, Path index, @Nullable Path checksums) {}
 
   Paths of(int shuffleId, long mapId);
+
+  /** A longer index is refused, since it may have to lie on the heap. */
+  default int maxPartitions() {
+    return Integer.MAX_VALUE / Long.BYTES - 1;
+  }
 }

@@ -4,16 +4,17 @@ import io.rdmashuffle.transport.Address;
 import io.rdmashuffle.transport.RemoteRegion;
 import io.rdmashuffle.transport.Token;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** What an executor publishes once, through Spark's block manager, for its reducers. */
 public sealed interface EndpointRecord {
-  /** Covers this record, the directory and the staging messages. */
-  int VERSION = 2;
+  /** Covers this record, the directory, the staging messages and the notices. */
+  int VERSION = 3;
 
   String executorId();
 
   /**
-   * An executor that listens.
+   * An executor that listens, or a host service as one application sees it.
    *
    * @param nonce differs between any two starts
    * @param queueDepth the work requests that its queue pairs hold
@@ -21,6 +22,7 @@ public sealed interface EndpointRecord {
    * @param pagedAlignment what the offset of each READ of its paged regions must be a multiple of,
    *     or 0 if it has none
    * @param directory the root of its directory
+   * @param service the host service that has been told of its outputs, or null
    */
   record Serving(
       String executorId,
@@ -30,7 +32,8 @@ public sealed interface EndpointRecord {
       int queueDepth,
       int windowBytes,
       int pagedAlignment,
-      RemoteRegion directory)
+      RemoteRegion directory,
+      @Nullable Serving service)
       implements EndpointRecord {
     /** A smaller window would let a peer make us plan a request for every few bytes. */
     public static final int MIN_WINDOW_BYTES = 4096;
@@ -46,6 +49,19 @@ public sealed interface EndpointRecord {
       if (directory.length() != new DirectoryLayout(directory.keyCount()).rootBytes()) {
         throw new IllegalArgumentException("a directory of " + directory.length() + " bytes");
       }
+    }
+
+    public Serving naming(@Nullable Serving newService) {
+      return new Serving(
+          executorId,
+          nonce,
+          token,
+          addresses,
+          queueDepth,
+          windowBytes,
+          pagedAlignment,
+          directory,
+          newService);
     }
   }
 

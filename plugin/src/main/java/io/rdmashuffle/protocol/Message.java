@@ -1,6 +1,7 @@
 package io.rdmashuffle.protocol;
 
 import io.rdmashuffle.transport.RemoteRegion;
+import java.time.Duration;
 import java.util.List;
 
 /**
@@ -60,6 +61,23 @@ public sealed interface Message {
       }
     }
   }
+
+  /**
+   * Tells a host service that a shuffle is being read, so that its outputs come first. A reducer
+   * repeats it while it reads on.
+   */
+  record Reading(long id, int shuffleId) implements Message {
+    /** How long the service believes it. */
+    public static final Duration LASTS = Duration.ofSeconds(10);
+
+    /**
+     * How long the service may keep a shuffle's first readers waiting while it registers outputs.
+     */
+    public static final Duration LONGEST_WAIT = Duration.ofSeconds(3);
+  }
+
+  /** Answers {@link Reading}, when the directory is worth a look. */
+  record Ready(long id) implements Message {}
 
   /** Gives a window back. */
   record Release(long id) implements Message {}

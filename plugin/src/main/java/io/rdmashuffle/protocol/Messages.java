@@ -28,6 +28,8 @@ public final class Messages {
   private static final byte STAGED = 4;
   private static final byte RELEASE = 5;
   private static final byte REFUSED = 6;
+  private static final byte READING = 7;
+  private static final byte READY = 8;
 
   private Messages() {}
 
@@ -61,7 +63,11 @@ public final class Messages {
       out.put((byte) (refused.busy() ? 1 : 0));
       return REFUSED;
     }
-    return RELEASE;
+    if (message instanceof Message.Reading reading) {
+      out.putInt(reading.shuffleId());
+      return READING;
+    }
+    return message instanceof Message.Ready ? READY : RELEASE;
   }
 
   private static void putName(ByteBuffer out, BlockName block) {
@@ -103,6 +109,8 @@ public final class Messages {
       case LOCATED -> new Located(id, list(in, () -> extent(in)));
       case STAGE -> new Stage(id, in.getInt(), list(in, () -> range(in)));
       case STAGED -> new Staged(id, in.getLong(), in.getInt(), RemoteRegion.readFrom(in));
+      case READING -> new Message.Reading(id, in.getInt());
+      case READY -> new Message.Ready(id);
       case RELEASE -> new Release(id);
       case REFUSED -> new Refused(id, in.get() != 0);
       default -> throw new IllegalArgumentException("type " + type);

@@ -18,7 +18,7 @@ public final class ProtocolException extends IOException {
   static void requireVersion(int version) throws ProtocolException {
     if (version != EndpointRecord.VERSION) {
       throw new ProtocolException(
-          "The peer speaks shuffle protocol %s, and this executor %s. Use the same jar on all hosts."
+          "The peer speaks shuffle protocol %s, and this side %s. Use the same jar on all hosts."
               .formatted(version, EndpointRecord.VERSION),
           true);
     }

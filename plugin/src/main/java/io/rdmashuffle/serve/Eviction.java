@@ -1,6 +1,7 @@
 package io.rdmashuffle.serve;
 
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 
 /**
@@ -27,7 +28,23 @@ record Eviction(ShuffleDirectory shuffle, Charge wanted, boolean whole) {
     return left.isNothing() ? evictions : List.of();
   }
 
-  boolean takesRegionsOf(ListedOutput output) {
+  /** Those that lose their regions, oldest first, until they free this much of what is wanted. */
+  List<ListedOutput> outputs(long enough) {
+    List<ListedOutput> outputs = new ArrayList<>();
+    long freed = 0;
+    for (Iterator<ListedOutput> each = shuffle.registeredOutputs().iterator();
+        each.hasNext() && freed < enough; ) {
+      ListedOutput output = each.next();
+      if (takesRegionsOf(output)) {
+        outputs.add(output);
+        freed +=
+            output.regions.stream().mapToLong(region -> region.charge().amountOf(wanted)).sum();
+      }
+    }
+    return outputs;
+  }
+
+  private boolean takesRegionsOf(ListedOutput output) {
     return (output.isPinned() && (wanted.pinnedBytes() > 0 || wanted.regions() > 0))
         || (output.isPaged() && (wanted.pagedBytes() > 0 || wanted.regions() > 0));
   }

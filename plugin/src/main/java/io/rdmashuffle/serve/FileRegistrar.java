@@ -4,7 +4,7 @@ import io.rdmashuffle.files.DescriptorCache;
 import io.rdmashuffle.files.FileIdentity;
 import io.rdmashuffle.local.MapOutput;
 import io.rdmashuffle.protocol.EndMark;
-import io.rdmashuffle.transport.Endpoint;
+import io.rdmashuffle.transport.Domain;
 import io.rdmashuffle.transport.Region;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -13,10 +13,7 @@ import java.util.List;
 
 /** Registers an output's data file, as regions that are pinned or paged. Thread-safe. */
 record FileRegistrar(
-    Endpoint endpoint,
-    ServeOptions options,
-    RegistrationBudget budget,
-    DescriptorCache descriptors) {
+    Domain domain, ServeOptions options, RegistrationBudget budget, DescriptorCache descriptors) {
 
   /**
    * A file's regions, in its order.
@@ -54,8 +51,8 @@ record FileRegistrar(
         EndMark mark = paged ? endMarkOf(output, at, length) : null;
         Region region =
             paged
-                ? endpoint.registerPagedFile(output.path, at, length, descriptors)
-                : endpoint.registerFile(output.path, at, length, descriptors);
+                ? domain.registerPagedFile(output.path, at, length, descriptors)
+                : domain.registerFile(output.path, at, length, descriptors);
         regions.add(new ChargedRegion(shuffleId, mapId, region, chargeOf(length, 1, paged), mark));
       }
       int fileGeneration = MapOutput.generationOf(FileIdentity.of(output.path));

@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,15 +33,17 @@ final class ListedShuffles {
    * An output that is to be listed.
    *
    * @param price what it takes, or would take, of the pin budget
+   * @param laterParts how many regions it may get later
    */
   record Entry(
       int shuffleId,
       long mapId,
       MapOutput output,
       long price,
-      FileRegistrar.Registered registered) {
+      FileRegistrar.Registered registered,
+      int laterParts) {
     int parts() {
-      return Math.max(1, registered.regions().size());
+      return Math.max(Math.max(1, laterParts), registered.regions().size());
     }
   }
 
@@ -156,20 +159,49 @@ final class ListedShuffles {
     return shuffle == null ? null : shuffle.directory.output(mapId);
   }
 
-  /** Lists regions for an output that has lost its own, and takes them over, unless it has gone. */
-  synchronized boolean attach(ListedOutput output, List<ChargedRegion> regions) {
-    boolean listed = output(output.shuffleId, output.mapId()) == output;
-    if (listed) {
-      shuffleOf(output).directory.setRegions(output, regions);
+  synchronized boolean isRegistered(int shuffleId, long mapId) {
+    ListedOutput output = output(shuffleId, mapId);
+    return output != null && !output.regions.isEmpty();
+  }
+
+  /** Lists regions for an output that has none, and takes them over, unless that has changed. */
+  synchronized boolean attach(ListedOutput output, FileRegistrar.Registered registered) {
+    boolean wanted =
+        output(output.shuffleId, output.mapId()) == output
+            && output.regions.isEmpty()
+            && registered.regions().size() <= output.place.parts();
+    if (wanted) {
+      shuffleOf(output).directory.setRegions(output, registered.regions());
+      output.fileGeneration = registered.fileGeneration();
     }
-    return listed;
+    return wanted;
+  }
+
+  /** What each shuffle takes of the budgets. */
+  synchronized Map<Integer, Charge> charges() {
+    return shuffles.values().stream()
+        .collect(
+            Collectors.toMap(
+                each -> each.id,
+                each -> each.directory.filesCharge().plus(each.directory.tilesCharge())));
+  }
+
+  /**
+   * Frees at least this much of one budget, if that shuffle has it, and as few outputs as will do.
+   */
+  synchronized void giveUp(int shuffleId, Charge wanted, WithdrawnRegions cleanup) {
+    Shuffle shuffle = find(shuffleId);
+    if (shuffle != null) {
+      Eviction.toFree(wanted, List.of(shuffle.directory))
+          .forEach(eviction -> carryOut(eviction, wanted.amountOf(wanted), cleanup));
+    }
   }
 
   /** Takes the regions of pinned outputs, oldest first. Returns their bytes. */
   synchronized long unpin(long bytes, WithdrawnRegions cleanup) {
     List<ListedOutput> oldestFirst =
         shuffles.values().stream()
-            .flatMap(shuffle -> shuffle.directory.outputs().stream())
+            .flatMap(shuffle -> shuffle.directory.registeredOutputs().stream())
             .filter(ListedOutput::isPinned)
             .sorted(Comparator.comparingLong(output -> output.age))
             .toList();
@@ -218,21 +250,19 @@ final class ListedShuffles {
             .map(each -> each.directory)
             .toList();
     List<Eviction> evictions = Eviction.toFree(lacking, candidates);
-    evictions.forEach(eviction -> carryOut(eviction, cleanup));
+    evictions.forEach(eviction -> carryOut(eviction, Long.MAX_VALUE, cleanup));
     return !evictions.isEmpty();
   }
 
-  private void carryOut(Eviction eviction, WithdrawnRegions cleanup) {
+  private void carryOut(Eviction eviction, long enough, WithdrawnRegions cleanup) {
     counters.add(Counter.EVICTIONS, 1);
     if (eviction.whole()) {
       drop(Objects.requireNonNull(find(eviction.shuffle().shuffleId)), cleanup);
       return;
     }
-    for (ListedOutput output : eviction.shuffle().outputs()) {
-      if (eviction.takesRegionsOf(output)) {
-        takeRegionsOf(output, eviction.allowsPaging(), cleanup);
-      }
-    }
+    eviction
+        .outputs(enough)
+        .forEach(output -> takeRegionsOf(output, eviction.allowsPaging(), cleanup));
   }
 
   synchronized void noteRead(int shuffleId, int stageId) {

@@ -9,13 +9,14 @@ import io.rdmashuffle.local.OutputFiles;
 import io.rdmashuffle.protocol.DirectoryLayout;
 import io.rdmashuffle.serve.FileRegistrar.Registered;
 import io.rdmashuffle.transport.Access;
-import io.rdmashuffle.transport.Endpoint;
+import io.rdmashuffle.transport.Domain;
 import io.rdmashuffle.transport.Region;
 import io.rdmashuffle.transport.RemoteRegion;
 import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,7 +29,8 @@ final class OutputRegistry {
   /** Another commit can fill a new tile before ours is listed in it. Then the output is staged. */
   private static final int MAX_TILE_ATTEMPTS = 64;
 
-  private final Endpoint endpoint;
+  private final Domain domain;
+  private final ServerEvents events;
   private final OutputFiles files;
   private final OutputCache cache;
   private final ServeOptions options;
@@ -40,24 +42,26 @@ final class OutputRegistry {
   private final ListedShuffles shuffles;
 
   OutputRegistry(
-      Endpoint endpoint,
+      ServeHost host,
+      Domain domain,
       OutputFiles files,
       OutputCache cache,
-      ServeOptions options,
-      Counters counters)
+      Counters counters,
+      ServerEvents events)
       throws IOException {
-    DirectoryLayout layout = new DirectoryLayout(endpoint.keyCount());
-    this.endpoint = endpoint;
+    DirectoryLayout layout = new DirectoryLayout(host.endpoint.keyCount());
+    this.domain = domain;
+    this.events = events;
     this.files = files;
     this.cache = cache;
-    this.options = options;
+    this.options = host.options;
     this.counters = counters;
-    this.root = endpoint.allocate(layout.rootBytes(), Access.REMOTE_READ);
-    this.budget = new RegistrationBudget(options, endpoint.pinningDevices(), counters);
-    this.registrar = new FileRegistrar(endpoint, options, budget, cache.descriptors());
+    this.root = domain.allocate(layout.rootBytes(), Access.REMOTE_READ);
+    this.budget = new RegistrationBudget(host, counters);
+    this.registrar = new FileRegistrar(domain, options, budget, cache.descriptors());
     this.unlisted = new UnlistedRegions(budget);
     this.shuffles =
-        new ListedShuffles(layout, root.buffer(), unlisted, endpoint.scheduler(), counters);
+        new ListedShuffles(layout, root.buffer(), unlisted, host.endpoint.scheduler(), counters);
   }
 
   RemoteRegion root() {
@@ -70,13 +74,52 @@ final class OutputRegistry {
    * @throws NoSuchFileException if its shuffle has been removed
    */
   void add(int shuffleId, long mapId, MapOutput output, int stageId) throws IOException {
-    Commit commit = new Commit(shuffleId, mapId, output, stageId);
-    try {
-      commit.register();
-      commit.list();
-    } finally {
-      commit.finish();
+    WithdrawnRegions cleanup = new WithdrawnRegions();
+    Claim claim =
+        new Claim(true, true, lacking -> shuffles.evictFor(lacking, shuffleId, stageId, cleanup));
+    new Commit(shuffleId, mapId, output, claim, cleanup).add(0);
+  }
+
+  /**
+   * Has an output listed, and registered if the claim allows, unless it is already. One thread at a
+   * time offers.
+   *
+   * @throws NoSuchFileException if its shuffle has been removed
+   */
+  void offer(int shuffleId, long mapId, Claim claim) throws IOException {
+    boolean mayRegister = claim.mayPin() || (claim.mayPage() && options.pages());
+    if (isRegistered(shuffleId, mapId)
+        || (!mayRegister && shuffles.output(shuffleId, mapId) != null)) {
+      return;
     }
+    retireIfChanged(shuffleId, mapId);
+    ListedOutput listed = shuffles.output(shuffleId, mapId);
+    try (MapOutput output =
+        listed == null
+            ? cache.openCurrent(files, shuffleId, mapId, 0, Integer.MAX_VALUE)
+            : cache.openData(files, shuffleId, mapId)) {
+      Commit commit = new Commit(shuffleId, mapId, output, claim, new WithdrawnRegions());
+      long parts = registrar.partsOf(output);
+      if (listed == null && parts > 0) {
+        commit.add(parts > DirectoryLayout.MAX_PARTS_PER_OUTPUT ? 0 : (int) parts);
+      } else if (listed != null && parts <= listed.place.parts()) {
+        commit.attachTo(listed);
+      }
+    }
+  }
+
+  boolean isRegistered(int shuffleId, long mapId) {
+    return shuffles.isRegistered(shuffleId, mapId);
+  }
+
+  Map<Integer, Charge> charges() {
+    return shuffles.charges();
+  }
+
+  void giveUp(int shuffleId, Charge wanted) {
+    WithdrawnRegions cleanup = new WithdrawnRegions();
+    shuffles.giveUp(shuffleId, wanted, cleanup);
+    finish(cleanup);
   }
 
   void noteRead(int shuffleId, int stageId) {
@@ -129,7 +172,7 @@ final class OutputRegistry {
   void close() {
     WithdrawnRegions cleanup = new WithdrawnRegions();
     shuffles.close(cleanup);
-    finish(cleanup);
+    unlisted.release(cleanup.toRelease());
     root.close();
   }
 
@@ -137,6 +180,11 @@ final class OutputRegistry {
     unlisted.release(cleanup.toRelease());
     if (options.pages()) {
       cleanup.toPage().forEach(this::pageIfRoom);
+    }
+    for (ChargedRegion gone : cleanup.toRelease()) {
+      if (gone.mapId() != ChargedRegion.NO_MAP && !isRegistered(gone.shuffleId(), gone.mapId())) {
+        events.onWithdrawn(gone.shuffleId(), gone.mapId());
+      }
     }
   }
 
@@ -147,12 +195,11 @@ final class OutputRegistry {
           || !budget.reserve(registrar.chargeOf(output, true), budget.keptForTiles()).isNothing()) {
         return;
       }
-      List<ChargedRegion> regions =
-          registrar.register(listed.shuffleId, listed.mapId(), output, true).regions();
-      if (shuffles.attach(listed, regions)) {
+      Registered paged = registrar.register(listed.shuffleId, listed.mapId(), output, true);
+      if (shuffles.attach(listed, paged)) {
         counters.add(Counter.OUTPUTS_PAGED, 1);
       } else {
-        discard(regions);
+        discard(paged.regions());
       }
     } catch (NoSuchFileException removed) {
       LOG.debug("Nothing to page: " + removed);
@@ -166,13 +213,13 @@ final class OutputRegistry {
     unlisted.release(neverListed);
   }
 
-  /** One output on its way into the directory, on its map task's thread. */
+  /** One output on its way into the directory, on the thread that brought it. */
   private final class Commit {
     private final int shuffleId;
     private final long mapId;
     private final MapOutput output;
-    private final int stageId;
-    private final WithdrawnRegions cleanup = new WithdrawnRegions();
+    private final Claim claim;
+    private final WithdrawnRegions cleanup;
 
     /** Until it is listed. */
     private Registered registered;
@@ -180,15 +227,37 @@ final class OutputRegistry {
     /** Why the output will be staged, unless that is for the bounds on bytes. */
     private @Nullable Counter cause;
 
-    Commit(int shuffleId, long mapId, MapOutput output, int stageId) {
+    Commit(int shuffleId, long mapId, MapOutput output, Claim claim, WithdrawnRegions cleanup) {
       this.shuffleId = shuffleId;
       this.mapId = mapId;
       this.output = output;
-      this.stageId = stageId;
+      this.claim = claim;
+      this.cleanup = cleanup;
       this.registered = new Registered(List.of(), output.generation);
     }
 
-    void register() throws NoSuchFileException {
+    void add(int laterParts) throws IOException {
+      try {
+        registerNew();
+        list(laterParts);
+      } finally {
+        finish();
+      }
+    }
+
+    void attachTo(ListedOutput listed) throws NoSuchFileException {
+      try {
+        if (output.generation == listed.place.column().generation()
+            && registerBeside(Charge.NOTHING)
+            && shuffles.attach(listed, registered)) {
+          listed();
+        }
+      } finally {
+        finish();
+      }
+    }
+
+    private void registerNew() throws NoSuchFileException {
       long parts = registrar.partsOf(output);
       if (parts > DirectoryLayout.MAX_PARTS_PER_OUTPUT) {
         cause = Counter.OUTPUTS_OVER_REGIONS;
@@ -197,13 +266,15 @@ final class OutputRegistry {
       ListedShuffles.MissingTile tile =
           shuffles.missingTile(shuffleId, output.partitions, (int) parts);
       Charge later = tile == null ? Charge.NOTHING : budget.ofTile(tile.shape().bytes());
-      if (later.directoryBytes() > Region.MAX_BYTES) {
-        return;
+      if (later.directoryBytes() <= Region.MAX_BYTES) {
+        registerBeside(later);
       }
-      Charge spare = later.plus(budget.keptForTiles());
-      if (!register(false, spare) && options.pages()) {
-        register(true, spare);
-      }
+    }
+
+    private boolean registerBeside(Charge tile) throws NoSuchFileException {
+      Charge spare = tile.plus(budget.keptForTiles());
+      return (claim.mayPin() && register(false, spare))
+          || (claim.mayPage() && options.pages() && register(true, spare));
     }
 
     private boolean register(boolean paged, Charge spare) throws NoSuchFileException {
@@ -225,10 +296,10 @@ final class OutputRegistry {
       }
     }
 
-    void list() throws IOException {
+    private void list(int laterParts) throws IOException {
       long price = registrar.chargeOf(output, false).pinnedBytes();
       ListedShuffles.Entry entry =
-          new ListedShuffles.Entry(shuffleId, mapId, output, price, registered);
+          new ListedShuffles.Entry(shuffleId, mapId, output, price, registered, laterParts);
       for (int attempt = 0; !shuffles.list(entry, cleanup); attempt++) {
         if (attempt == MAX_TILE_ATTEMPTS || !addTile(entry.parts())) {
           shuffles.noteOmitted(shuffleId, price);
@@ -236,6 +307,11 @@ final class OutputRegistry {
           return;
         }
       }
+      listed();
+    }
+
+    /** The directory has taken the regions over. */
+    private void listed() {
       count(registered.regions());
       registered = new Registered(List.of(), 0);
     }
@@ -268,7 +344,7 @@ final class OutputRegistry {
       }
       Region tile = null;
       try {
-        tile = endpoint.allocate((int) missing.shape().bytes(), Access.REMOTE_READ);
+        tile = domain.allocate((int) missing.shape().bytes(), Access.REMOTE_READ);
       } finally {
         if (tile == null) {
           budget.refund(charge);
@@ -290,8 +366,7 @@ final class OutputRegistry {
           blame(lacking);
           return false;
         }
-        mayMakeRoom =
-            unlisted.releaseOne() || shuffles.evictFor(lacking, shuffleId, stageId, cleanup);
+        mayMakeRoom = unlisted.releaseOne() || claim.makeRoom().test(lacking);
       }
     }
 
@@ -303,7 +378,7 @@ final class OutputRegistry {
       }
     }
 
-    void finish() {
+    private void finish() {
       discard(registered.regions());
       OutputRegistry.this.finish(cleanup);
     }

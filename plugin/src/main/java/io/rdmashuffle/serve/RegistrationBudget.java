@@ -4,8 +4,8 @@ import io.rdmashuffle.counters.Counter;
 import io.rdmashuffle.counters.Counters;
 
 /**
- * Prices registered memory, and keeps the total within the owner's bounds and its pin allowance.
- * Thread-safe. Hold no shared lock while calling it, since it calls the allowance.
+ * Prices one server's registered memory, takes it from the host's budgets and counts it.
+ * Thread-safe.
  */
 final class RegistrationBudget {
   /**
@@ -16,19 +16,13 @@ final class RegistrationBudget {
   private final ServeOptions options;
   private final int devices;
   private final Counters counters;
-  private final Charge limit;
-  private Charge used = Charge.NOTHING;
+  private final ServeHost host;
 
-  RegistrationBudget(ServeOptions options, int pinningDevices, Counters counters) {
-    this.options = options;
-    this.devices = Math.max(1, pinningDevices);
+  RegistrationBudget(ServeHost host, Counters counters) {
+    this.host = host;
+    this.options = host.options;
+    this.devices = Math.max(1, host.endpoint.pinningDevices());
     this.counters = counters;
-    this.limit =
-        new Charge(
-            options.maxPinnedBytes(),
-            options.maxPagedBytes(),
-            options.maxDirectoryBytes(),
-            options.maxRegions());
     counters.set(Counter.PINNED_BUDGET, options.maxPinnedBytes());
   }
 
@@ -51,42 +45,23 @@ final class RegistrationBudget {
     return new Charge(0, 0, 0, options.maxRegions() / REGIONS_FOR_EACH_TILE);
   }
 
-  /** Takes the charge if {@code spare} would fit beside it, and otherwise says what is lacking. */
+  /** See {@link ServeHost#reserve}. */
   Charge reserve(Charge charge, Charge spare) {
-    Charge lacking = take(charge, spare);
-    long pinned = charge.pinnedBytes();
-    if (!lacking.isNothing() || pinned == 0 || options.pinAllowance().tryPin(pinned)) {
-      return lacking;
-    }
-    giveBack(charge);
-    return new Charge(pinned, 0, 0, 0);
+    Charge lacking = host.reserve(charge, spare);
+    count(charge, lacking.isNothing() ? 1 : 0);
+    return lacking;
   }
 
   /** Call once the memory is no longer registered. */
   void refund(Charge charge) {
-    if (charge.pinnedBytes() > 0) {
-      options.pinAllowance().unpinned(charge.pinnedBytes());
-    }
-    giveBack(charge);
+    count(charge, -1);
+    host.refund(charge);
   }
 
-  private synchronized Charge take(Charge charge, Charge spare) {
-    Charge lacking = used.plus(charge).plus(spare).beyond(limit);
-    if (lacking.isNothing()) {
-      setUsed(used.plus(charge));
-    }
-    return lacking;
-  }
-
-  private synchronized void giveBack(Charge charge) {
-    setUsed(used.beyond(charge));
-  }
-
-  private void setUsed(Charge now) {
-    used = now;
-    counters.set(Counter.PINNED_BYTES, now.pinnedBytes());
-    counters.set(Counter.PAGED_BYTES, now.pagedBytes());
-    counters.set(Counter.DIRECTORY_BYTES, now.directoryBytes());
-    counters.set(Counter.REGIONS, now.regions());
+  private void count(Charge charge, int times) {
+    counters.add(Counter.PINNED_BYTES, times * charge.pinnedBytes());
+    counters.add(Counter.PAGED_BYTES, times * charge.pagedBytes());
+    counters.add(Counter.DIRECTORY_BYTES, times * charge.directoryBytes());
+    counters.add(Counter.REGIONS, times * charge.regions());
   }
 }

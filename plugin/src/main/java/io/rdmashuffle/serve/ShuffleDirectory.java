@@ -14,8 +14,10 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -41,6 +43,10 @@ final class ShuffleDirectory {
   private final List<ChargedRegion> tiles = new ArrayList<>();
   private final List<Tile> links = new ArrayList<>();
   private final Map<Long, ListedOutput> outputs = new LinkedHashMap<>();
+
+  /** Those that have regions, in the order in which they got them. */
+  private final Set<ListedOutput> registered = new LinkedHashSet<>();
+
   private Charge filesCharge = Charge.NOTHING;
   private Charge tilesCharge = Charge.NOTHING;
   private int usedColumns;
@@ -115,8 +121,8 @@ final class ShuffleDirectory {
     return outputs.get(mapId);
   }
 
-  Collection<ListedOutput> outputs() {
-    return outputs.values();
+  Collection<ListedOutput> registeredOutputs() {
+    return registered;
   }
 
   /** Lists these regions for an output, or with none leaves it to staging. Returns the old ones. */
@@ -148,6 +154,11 @@ final class ShuffleDirectory {
     announce();
     List<ChargedRegion> old = output.regions;
     output.regions = regions;
+    if (regions.isEmpty()) {
+      registered.remove(output);
+    } else {
+      registered.add(output);
+    }
     old.forEach(each -> filesCharge = filesCharge.beyond(each.charge()));
     regions.forEach(each -> filesCharge = filesCharge.plus(each.charge()));
     return old;
@@ -158,7 +169,7 @@ final class ShuffleDirectory {
     layout.putSlot(root, shuffleId, null);
     VarHandle.fullFence();
     return Stream.concat(
-            outputs.values().stream().flatMap(listed -> listed.regions.stream()), tiles.stream())
+            registered.stream().flatMap(listed -> listed.regions.stream()), tiles.stream())
         .toList();
   }
 

@@ -41,22 +41,24 @@ final class StagingServer implements ConnectionHandler {
   private final ServeOptions options;
   private final AtomicInteger waitingRequests = new AtomicInteger();
   private final Counters counters;
+  private final ServerEvents events;
 
   StagingServer(
+      ServeHost host,
       OutputFiles files,
       OutputCache cache,
       OutputRegistry registry,
       StagingWindows windows,
-      Executor disk,
-      ServeOptions options,
-      Counters counters) {
+      Counters counters,
+      ServerEvents events) {
+    this.events = events;
     this.counters = counters;
     this.files = files;
     this.cache = cache;
     this.registry = registry;
     this.windows = windows;
-    this.disk = disk;
-    this.options = options;
+    this.disk = host.disk;
+    this.options = host.options;
   }
 
   @Override
@@ -85,6 +87,10 @@ final class StagingServer implements ConnectionHandler {
     }
     if (message instanceof Message.Release) {
       windows.release(message.id(), connection);
+    } else if (message instanceof Message.Reading reading) {
+      if (admit(connection, reading)) {
+        events.onReading(reading.shuffleId(), () -> ready(connection, reading));
+      }
     } else if (message instanceof Locate locate) {
       if (admit(connection, locate) && !PoolJob.start(disk, () -> locate(connection, locate))) {
         turnAway(connection, locate);
@@ -118,6 +124,11 @@ final class StagingServer implements ConnectionHandler {
   private void turnAway(Connection connection, Message request) {
     waitingRequests.decrementAndGet();
     reply(connection, new Message.Refused(request.id(), true));
+  }
+
+  private void ready(Connection connection, Message.Reading request) {
+    waitingRequests.decrementAndGet();
+    reply(connection, new Message.Ready(request.id()));
   }
 
   private void locate(Connection connection, Locate request) {

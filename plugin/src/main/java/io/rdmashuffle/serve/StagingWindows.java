@@ -5,14 +5,16 @@ import io.rdmashuffle.counters.Counters;
 import io.rdmashuffle.protocol.Message;
 import io.rdmashuffle.transport.Access;
 import io.rdmashuffle.transport.Connection;
-import io.rdmashuffle.transport.Endpoint;
+import io.rdmashuffle.transport.Domain;
 import io.rdmashuffle.transport.Region;
 import io.rdmashuffle.transport.RemoteRegion;
 import io.rdmashuffle.util.DirectBuffers;
 import io.rdmashuffle.util.PoolJob;
+import io.rdmashuffle.util.Scheduler;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -47,7 +49,7 @@ final class StagingWindows {
         memory = DirectBuffers.allocatePages(options.windowBytes(), options.pageBytes());
       }
       if (region == null) {
-        region = endpoint.register(memory, Access.REMOTE_READ);
+        region = domain.register(memory, Access.REMOTE_READ);
       }
       return memory.duplicate();
     }
@@ -72,7 +74,8 @@ final class StagingWindows {
 
   private record Lease(Window window, Connection holder, Runnable cancelTimer) {}
 
-  private final Endpoint endpoint;
+  private final Domain domain;
+  private final Scheduler clock;
   private final ServeOptions options;
   private final Executor disk;
   private final Counters counters;
@@ -85,16 +88,38 @@ final class StagingWindows {
   private final Map<Connection, Integer> open = new HashMap<>();
 
   private final Map<Long, Lease> leases = new LinkedHashMap<>();
-  private long lastLeaseId;
 
-  StagingWindows(Endpoint endpoint, ServeOptions options, Executor disk, Counters counters) {
+  /** Those that a smaller bound has left over, until they are deregistered. */
+  private final List<Window> surplus = new ArrayList<>();
+
+  private long lastLeaseId;
+  private int windows;
+  private int maxWindows;
+
+  StagingWindows(ServeHost host, Domain domain, Counters counters) {
     this.counters = counters;
-    this.endpoint = endpoint;
-    this.options = options;
-    this.disk = disk;
-    for (int i = 0; i < options.windows(); i++) {
-      free.add(new Window());
+    this.domain = domain;
+    this.clock = host.endpoint.scheduler();
+    this.options = host.options;
+    this.disk = host.disk;
+    this.maxWindows = options.windows();
+  }
+
+  /**
+   * Sets how many windows there may be, at least one. One that is in use goes at a later call. It
+   * blocks for the devices.
+   */
+  void resize(int most) {
+    List<Window> unwanted;
+    synchronized (this) {
+      maxWindows = Math.max(1, most);
+      for (; windows > maxWindows && !free.isEmpty(); windows--) {
+        surplus.add(free.removeLast());
+      }
+      unwanted = List.copyOf(surplus);
+      surplus.clear();
     }
+    unwanted.forEach(Window::deregister);
   }
 
   /**
@@ -107,6 +132,10 @@ final class StagingWindows {
     Window window;
     synchronized (this) {
       open.merge(from, 1, Integer::sum);
+      if (free.isEmpty() && windows < maxWindows) {
+        windows++;
+        free.add(new Window());
+      }
       window = free.poll();
       if (window == null) {
         waiting.computeIfAbsent(from, unused -> new ArrayDeque<>()).add(request);
@@ -137,6 +166,11 @@ final class StagingWindows {
   /** Gives the window to the request whose turn it is. Null if none waits. */
   private synchronized @Nullable Request handOn(Window window) {
     open.computeIfPresent(window.user, (user, count) -> count == 1 ? null : count - 1);
+    if (windows > maxWindows) {
+      windows--;
+      surplus.add(window);
+      return null;
+    }
     window.user = waiting.isEmpty() ? null : waiting.keySet().iterator().next();
     ArrayDeque<Request> queue = waiting.remove(window.user);
     if (queue == null) {
@@ -153,13 +187,13 @@ final class StagingWindows {
 
   /** A reducer's share: enough that a request is waiting when one of its windows comes free. */
   synchronized int openRequests() {
-    int share = 2 * options.windows() / Math.max(1, open.size());
+    int share = 2 * maxWindows / Math.max(1, open.size());
     return Math.max(Message.MIN_OPEN_REQUESTS, Math.min(Message.MAX_OPEN_REQUESTS, share));
   }
 
   synchronized long lease(Window window, Connection holder) {
     long id = ++lastLeaseId;
-    Runnable cancel = endpoint.scheduler().schedule(() -> expire(id), options.lease().toNanos());
+    Runnable cancel = clock.schedule(() -> expire(id), options.lease().toNanos());
     leases.put(id, new Lease(window, holder, cancel));
     counters.add(Counter.STAGING_LEASES, 1);
     return id;

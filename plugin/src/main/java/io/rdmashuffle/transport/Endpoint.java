@@ -1,56 +1,38 @@
 package io.rdmashuffle.transport;
 
-import io.rdmashuffle.files.DescriptorCache;
 import io.rdmashuffle.transport.spi.EndpointConfig;
-import io.rdmashuffle.transport.spi.Memory;
+import io.rdmashuffle.transport.spi.PagingSelfTest;
 import io.rdmashuffle.transport.spi.Transport;
 import io.rdmashuffle.util.Scheduler;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel.MapMode;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.ReadWriteLock;
-import java.util.concurrent.locks.ReentrantReadWriteLock;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A program's place on the network: its devices, threads, regions and connections. Thread-safe.
  * Registering, listening and closing may block, so keep them off transport threads.
  */
 public final class Endpoint implements AutoCloseable {
-  /**
-   * An iova keeps its address's offset in any page that a region could span. Some drivers merge
-   * adjacent pages into large ones by the address alone, and would then move the wrong bytes.
-   */
-  private static final long IOVA_ALIGNMENT = 1 << 30;
 
   private final List<Transport> transports;
   private final EndpointConfig options;
   private final Scheduler scheduler;
   private final Connector connector;
-  private final Set<Region> regions = ConcurrentHashMap.newKeySet();
+  private final Domain.Shared shared;
 
-  /** Above every paged region, whose iova is its address. */
-  private final AtomicLong nextIova = new AtomicLong(Memory.PAGED_ADDRESSES_END);
-
-  /** Shared by registrations, so that closing waits for them and misses none. */
-  private final ReadWriteLock lifecycle = new ReentrantReadWriteLock();
-
-  private boolean closed;
-  private volatile boolean pinsOnlyWritableFiles;
+  /** Of the regions that are registered with this object itself. */
+  private final Domain own;
 
   /** Takes over the transports and the scheduler. */
   @Internal
   public Endpoint(
-      List<Transport> transports, TransportOptions options, Scheduler scheduler, Random jitter) {
+      List<Transport> transports, TransportOptions options, Scheduler scheduler, Random jitter)
+      throws IOException {
     if (transports.isEmpty() || transports.size() > RemoteRegion.MAX_KEYS) {
       throw new IllegalArgumentException(
           "An endpoint has 1 to " + RemoteRegion.MAX_KEYS + " devices, not " + transports.size());
@@ -59,6 +41,8 @@ public final class Endpoint implements AutoCloseable {
     this.options = options.config();
     this.scheduler = scheduler;
     this.connector = new Connector(this.transports, this.options, scheduler, jitter);
+    this.shared = new Domain.Shared(this.transports);
+    this.own = shared.newDomain();
   }
 
   /**
@@ -112,7 +96,7 @@ public final class Endpoint implements AutoCloseable {
    * @throws IllegalArgumentException unless the length is from 1 to {@link Region#MAX_BYTES}
    */
   public Region allocate(int length, Access access) throws IOException {
-    return register(Memory.allocate(checked(length)), access);
+    return own.allocate(length, access);
   }
 
   /**
@@ -123,33 +107,7 @@ public final class Endpoint implements AutoCloseable {
    *     length outside 1 to {@link Region#MAX_BYTES}
    */
   public Region register(ByteBuffer buffer, Access access) throws IOException {
-    if (!buffer.isDirect() || (buffer.isReadOnly() && access != Access.REMOTE_READ)) {
-      throw new IllegalArgumentException("Use a writable buffer from ByteBuffer.allocateDirect");
-    }
-    checked(buffer.remaining());
-    return register(Memory.borrow(buffer.slice()), access);
-  }
-
-  private Region register(Memory memory, Access access) throws IOException {
-    lifecycle.readLock().lock();
-    try {
-      if (closed) {
-        memory.close();
-        throw new IOException("The endpoint is closed");
-      }
-      long iova = memory.pagedAddress().orElseGet(() -> newIova(memory));
-      Region region = new Region(this, transports, memory, iova, access);
-      regions.add(region);
-      return region;
-    } finally {
-      lifecycle.readLock().unlock();
-    }
-  }
-
-  private long newIova(Memory memory) {
-    // Rounded up, with room for the offset in the first page and a gap behind.
-    long span = (memory.length() / IOVA_ALIGNMENT + 3) * IOVA_ALIGNMENT;
-    return nextIova.getAndAdd(span) + memory.offsetIn((int) IOVA_ALIGNMENT);
+    return own.register(buffer, access);
   }
 
   /**
@@ -162,66 +120,24 @@ public final class Endpoint implements AutoCloseable {
    * @throws IllegalArgumentException unless the length is from 1 to {@link Region#MAX_BYTES}
    */
   public Region registerFile(Path file, long offset, int length) throws IOException {
-    return registerFile(file, offset, length, null);
+    return own.registerFile(file, offset, length, null);
   }
 
-  /**
-   * The same, but tcp opens the file on demand, so READs may fail once it is deleted or replaced.
-   */
+  /** The regions that the calls above register, which has more ways to register files. */
   @Internal
-  public Region registerFile(
-      Path file, long offset, int length, @Nullable DescriptorCache descriptors)
-      throws IOException {
-    if (!pinsOnlyWritableFiles) {
-      try {
-        return registerFile(
-            file, offset, length, descriptors, pinningDevices() > 0 ? MapMode.READ_ONLY : null);
-      } catch (Transport.UnpinnableException readOnlyRefused) {
-        // Before Linux 6.2 every pin is for writing. From 6.5 such a pin of a file is refused.
-      }
-    }
-    Region region = registerFile(file, offset, length, descriptors, MapMode.READ_WRITE);
-    pinsOnlyWritableFiles = true;
-    return region;
+  public Domain domain() {
+    return own;
   }
 
-  private Region registerFile(
-      Path file,
-      long offset,
-      int length,
-      @Nullable DescriptorCache descriptors,
-      @Nullable MapMode mode)
-      throws IOException {
-    boolean forSockets = kinds().contains(Kind.TCP);
-    return register(
-        Memory.ofFile(file, offset, checked(length), mode, forSockets, descriptors),
-        Access.REMOTE_READ);
-  }
-
-  /**
-   * Registers part of a file without pinning it: the kernel may reclaim its pages, and a READ
-   * brings them back. Use it only as {@link #testPaging} allows. The remote address has the
-   * offset's place in its page. Otherwise it is like {@link #registerFile}.
-   *
-   * @throws IOException also when this process has used up the addresses for such regions
-   * @throws IllegalArgumentException unless the length is from 1 to {@link Region#MAX_PAGED_BYTES}
-   */
+  /** A further set of regions, on the same threads, which no peer of another set can reach. */
   @Internal
-  public Region registerPagedFile(
-      Path file, long offset, int length, @Nullable DescriptorCache descriptors)
-      throws IOException {
-    checked(length, Region.MAX_PAGED_BYTES);
-    Transport mapper =
-        transports.stream().filter(t -> t.kind() == Kind.VERBS).findAny().orElse(transports.get(0));
-    boolean forSockets = kinds().contains(Kind.TCP);
-    return register(
-        Memory.ofPagedFile(file, offset, length, mapper, forSockets, descriptors),
-        Access.REMOTE_READ);
+  public Domain newDomain() throws IOException {
+    return shared.newDomain();
   }
 
   /**
-   * Finds out what {@link #registerPagedFile} is good for here, by READing a scratch file on every
-   * link. It blocks, and any failure becomes the reason of {@code NONE}.
+   * Finds out what {@link Domain#registerPagedFile} is good for here, by READing a scratch file on
+   * every link. It blocks, and any failure becomes the reason of {@code NONE}.
    *
    * @param scratchDirectory on the file system of the files that will be registered
    */
@@ -237,7 +153,18 @@ public final class Endpoint implements AutoCloseable {
    * @throws IOException if a port is taken or a device refuses
    */
   public Listener listen(Token token, ConnectionHandler handler) throws IOException {
-    return Listener.open(transports, options, token, handler);
+    Listener listener = listen();
+    listener.admit(token, own, handler, () -> true);
+    return listener;
+  }
+
+  /**
+   * Listens on every rail, and rejects every peer until its token is {@link Listener#admit
+   * admitted}.
+   */
+  @Internal
+  public Listener listen() throws IOException {
+    return Listener.open(transports, options);
   }
 
   /**
@@ -285,36 +212,13 @@ public final class Endpoint implements AutoCloseable {
   /** Closes every listener, connection and region, and ends the threads. Twice is harmless. */
   @Override
   public void close() {
-    lifecycle.writeLock().lock();
-    try {
-      if (closed) {
-        return;
-      }
-      closed = true;
-    } finally {
-      lifecycle.writeLock().unlock();
+    if (!shared.stopRegistering()) {
+      return;
     }
     connector.close();
     transports.forEach(Transport::disconnectAll);
-    List.copyOf(regions).forEach(Region::close);
+    shared.closeDomains();
     transports.forEach(Transport::close);
     scheduler.close();
-  }
-
-  void forget(Region region) {
-    regions.remove(region);
-  }
-
-  private static int checked(int length) {
-    return checked(length, Region.MAX_BYTES);
-  }
-
-  private static int checked(int length, int most) {
-    if (length <= 0 || length > most) {
-      throw new IllegalArgumentException(
-          "A region has 1 to %s bytes, not %s. Register more as several regions."
-              .formatted(most, length));
-    }
-    return length;
   }
 }

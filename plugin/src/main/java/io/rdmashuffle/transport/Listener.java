@@ -5,37 +5,69 @@ import io.rdmashuffle.transport.spi.Link;
 import io.rdmashuffle.transport.spi.Transport;
 import io.rdmashuffle.transport.spi.Transport.Acceptor;
 import io.rdmashuffle.transport.spi.Transport.Listening;
+import io.rdmashuffle.transport.spi.Transport.Tenant;
 import java.io.IOException;
 import java.net.BindException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** Accepts connections on every rail of an endpoint. Thread-safe. */
 public final class Listener implements AutoCloseable {
 
-  private final List<Listening> rails;
+  private final List<Listening> rails = new ArrayList<>();
+  private final Set<Admitted> admitted = ConcurrentHashMap.newKeySet();
 
-  private Listener(List<Listening> rails) {
-    this.rails = List.copyOf(rails);
-  }
+  private Listener() {}
 
-  static Listener open(
-      List<Transport> transports, EndpointConfig options, Token token, ConnectionHandler handler)
-      throws IOException {
-    List<Listening> rails = new ArrayList<>();
+  static Listener open(List<Transport> transports, EndpointConfig options) throws IOException {
+    Listener listener = new Listener();
     try {
-      for (int keyIndex = 0; keyIndex < transports.size(); keyIndex++) {
+      for (int i = 0; i < transports.size(); i++) {
+        int keyIndex = i;
         Transport transport = transports.get(keyIndex);
-        Acceptor acceptor = new Acceptor(keyIndex, token, handler);
+        Acceptor acceptor = new Acceptor(keyIndex, token -> listener.tenantOf(token, keyIndex));
         for (Link link : transport.links()) {
-          rails.add(onFreePort(options, transport, link, acceptor));
+          listener.rails.add(onFreePort(options, transport, link, acceptor));
         }
       }
-      return new Listener(rails);
+      return listener;
     } catch (IOException | RuntimeException e) {
-      rails.forEach(Listening::close);
+      listener.close();
       throw e;
     }
+  }
+
+  /**
+   * Connects the peers that show this token to this domain.
+   *
+   * @param hasRoom is asked on a transport thread before each further connection
+   * @return what rejects the token again, and closes its connections
+   */
+  @Internal
+  public Runnable admit(
+      Token token, Domain domain, ConnectionHandler handler, BooleanSupplier hasRoom) {
+    Admitted peers = new Admitted(token, domain, handler, hasRoom);
+    admitted.add(peers);
+    return () -> {
+      admitted.remove(peers);
+      peers.open.forEach(Connection::close);
+    };
+  }
+
+  /** A search, since a hash table would not compare tokens in constant time. */
+  private @Nullable Tenant tenantOf(Token token, int keyIndex) {
+    return admitted.stream()
+        .filter(peers -> peers.token.equals(token))
+        .findAny()
+        .map(
+            peers ->
+                new Tenant(peers.domain.onDevice(keyIndex), peers, peers.hasRoom.getAsBoolean()))
+        .orElse(null);
   }
 
   private static Listening onFreePort(
@@ -66,5 +98,41 @@ public final class Listener implements AutoCloseable {
   @Override
   public void close() {
     rails.forEach(Listening::close);
+  }
+
+  /** The peers of one token. */
+  private final class Admitted implements ConnectionHandler {
+    final Token token;
+    final Domain domain;
+    final ConnectionHandler handler;
+    final BooleanSupplier hasRoom;
+    final Set<Connection> open = ConcurrentHashMap.newKeySet();
+
+    Admitted(Token token, Domain domain, ConnectionHandler handler, BooleanSupplier hasRoom) {
+      this.token = token;
+      this.domain = domain;
+      this.handler = handler;
+      this.hasRoom = hasRoom;
+    }
+
+    @Override
+    public void onOpen(Connection connection) {
+      open.add(connection);
+      handler.onOpen(connection);
+      if (!admitted.contains(this)) {
+        connection.close();
+      }
+    }
+
+    @Override
+    public void onMessage(Connection connection, ByteBuffer message) {
+      handler.onMessage(connection, message);
+    }
+
+    @Override
+    public void onClose(Connection connection, TransportException cause) {
+      open.remove(connection);
+      handler.onClose(connection, cause);
+    }
   }
 }

@@ -18,11 +18,11 @@ public final class Region implements AutoCloseable {
   /** The longest region that is not pinned. Older mlx5 adapters refuse 256 MiB. */
   @Internal public static final int MAX_PAGED_BYTES = 255 << 20;
 
-  private final Endpoint endpoint;
+  private final Domain domain;
   private final Memory memory;
   private final Access access;
   private final long iova;
-  private final List<Transport> transports;
+
   private final List<Registration> registrations = new ArrayList<>();
   private final AtomicBoolean closed = new AtomicBoolean();
 
@@ -30,16 +30,14 @@ public final class Region implements AutoCloseable {
   private final AtomicInteger references = new AtomicInteger(1);
 
   /** Takes the memory over, also when it fails. */
-  Region(Endpoint endpoint, List<Transport> transports, Memory memory, long iova, Access access)
-      throws IOException {
-    this.endpoint = endpoint;
-    this.transports = transports;
+  Region(Domain domain, Memory memory, long iova, Access access) throws IOException {
+    this.domain = domain;
     this.memory = memory;
     this.iova = iova;
     this.access = access;
     try {
-      for (Transport transport : transports) {
-        registrations.add(transport.register(memory, iova, access));
+      for (Transport.DeviceDomain onDevice : domain.onDevices) {
+        registrations.add(onDevice.register(memory, iova, access));
       }
     } catch (IOException | RuntimeException e) {
       free();
@@ -93,7 +91,7 @@ public final class Region implements AutoCloseable {
     // A second caller waits for the first, and so does the endpoint before it closes the devices.
     if (closed.compareAndSet(false, true)) {
       release();
-      endpoint.forget(this);
+      domain.forget(this);
     }
   }
 
@@ -110,13 +108,13 @@ public final class Region implements AutoCloseable {
 
   @Internal
   public int lkey(Transport transport) {
-    return registrations.get(transports.indexOf(transport)).lkey();
+    return registrations.get(domain.transports.indexOf(transport)).lkey();
   }
 
   /** Keeps the region registered and its memory in place until {@link #release}. */
   @Internal
   public void retainFor(Transport transport) {
-    if (!transports.contains(transport)) {
+    if (!domain.transports.contains(transport)) {
       throw new IllegalArgumentException("The region belongs to another endpoint");
     }
     if (closed.get() || references.getAndUpdate(n -> n == 0 ? 0 : n + 1) == 0) {

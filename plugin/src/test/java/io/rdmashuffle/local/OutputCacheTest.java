@@ -140,6 +140,7 @@ class OutputCacheTest {
                 new MapOutput(
                     paths(0),
                     descriptors,
+                    100,
                     0,
                     1,
                     afterTheIndexIsOpen -> {
@@ -153,7 +154,8 @@ class OutputCacheTest {
   void anIndexThatOverrunsItsDataIsAnError() throws IOException {
     commitAll(1);
     Files.write(paths(0).data(), new byte[15]);
-    try (MapOutput output = new MapOutput(paths(0), descriptors, 0, PARTITIONS, bytes -> true)) {
+    try (MapOutput output =
+        new MapOutput(paths(0), descriptors, 100, 0, PARTITIONS, bytes -> true)) {
       assertThatIOException().isThrownBy(() -> output.extentOf(1)).withMessageContaining("15");
       assertThatIOException().isThrownBy(() -> output.extentOf(PARTITIONS));
     }

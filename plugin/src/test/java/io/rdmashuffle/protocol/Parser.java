@@ -11,6 +11,9 @@ import io.rdmashuffle.transport.RemoteRegion;
 import io.rdmashuffle.transport.Token;
 import io.rdmashuffle.transport.TransportException;
 import io.rdmashuffle.transport.spi.Handshake;
+import io.rdmashuffle.transport.spi.Transport;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
@@ -66,6 +69,35 @@ enum Parser {
     }
   },
 
+  NOTICE {
+    @Override
+    byte[] sample(Samples samples) {
+      try {
+        return NoticeFormat.encode(samples.notice());
+      } catch (IOException e) {
+        throw new AssertionError(e);
+      }
+    }
+
+    @Override
+    boolean accepts(byte[] input) {
+      try {
+        Notice notice = NoticeFormat.read(new ByteArrayInputStream(input));
+        if (notice instanceof Notice.Hello hello) {
+          assertThat(hello.application() + hello.directories()).doesNotContainPattern("\\p{Cc}");
+          assertThat(hello.checksumAlgorithm()).doesNotContain("/");
+          assertThat(hello.directories()).allMatch(name -> name.startsWith("/"));
+          assertThat(hello.subdirectories()).isPositive();
+        }
+        return notice != null;
+      } catch (ProtocolException rejected) {
+        return false;
+      } catch (IOException e) {
+        throw new AssertionError(e);
+      }
+    }
+  },
+
   REMOTE_REGION {
     @Override
     byte[] sample(Samples samples) {
@@ -100,7 +132,11 @@ enum Parser {
 
     @Override
     boolean accepts(byte[] input) {
-      if (Handshake.judge(ByteBuffer.wrap(input), token) == Handshake.Verdict.ACCEPTED) {
+      if (Handshake.judge(
+                  ByteBuffer.wrap(input),
+                  shown -> token.equals(shown) ? new Transport.Tenant(null, null, true) : null)
+              .verdict()
+          == Handshake.Verdict.ACCEPTED) {
         assertThat(Arrays.copyOfRange(input, 8, 8 + Token.BYTES)).isEqualTo(token.toBytes());
         return true;
       }

@@ -3,6 +3,8 @@ package io.rdmashuffle.protocol;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HexFormat;
@@ -18,13 +20,17 @@ class ParsersTest {
   private static final long[] EDGES = {0, -1, 1, Long.MAX_VALUE, Long.MIN_VALUE, Integer.MAX_VALUE};
 
   @Test
-  void recordsAndMessagesSurviveTheirEncoding() throws ProtocolException {
+  void recordsAndMessagesSurviveTheirEncoding() throws IOException {
     for (int seed = 0; seed < SEEDS; seed++) {
       Samples samples = new Samples(seed);
       EndpointRecord record = samples.record();
       assertThat(EndpointRecords.decode(EndpointRecords.encode(record)))
           .as("seed " + seed)
           .isEqualTo(record);
+      Notice notice = samples.notice();
+      assertThat(NoticeFormat.read(new ByteArrayInputStream(NoticeFormat.encode(notice))))
+          .as("seed " + seed)
+          .isEqualTo(notice);
       Message message = samples.message();
       assertThat(Messages.decode(Messages.encode(message))).as("seed " + seed).isEqualTo(message);
     }

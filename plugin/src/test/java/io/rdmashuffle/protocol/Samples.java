@@ -64,6 +64,10 @@ final class Samples {
     if (random.nextInt(4) == 0) {
       return new EndpointRecord.Absent(text(), text());
     }
+    return serving().naming(random.nextBoolean() ? serving() : null);
+  }
+
+  EndpointRecord.Serving serving() {
     return new EndpointRecord.Serving(
         text(),
         random.nextLong(),
@@ -72,18 +76,41 @@ final class Samples {
         1 + random.nextInt(16384),
         EndpointRecord.Serving.MIN_WINDOW_BYTES + random.nextInt(1 << 20),
         (1 << random.nextInt(18)) >> 1,
-        region(new DirectoryLayout(keyCount).rootBytes()));
+        region(new DirectoryLayout(keyCount).rootBytes()),
+        null);
+  }
+
+  Notice notice() {
+    return switch (random.nextInt(4)) {
+      case 0 ->
+          new Notice.Hello(
+              "app-" + random.nextInt(),
+              list(8, () -> "/disk" + random.nextInt() + "/blöcke"),
+              1 + random.nextInt(64),
+              random.nextBoolean() ? "" : "CRC32");
+      case 1 -> new Notice.Welcome(serving());
+      case 2 -> new Notice.Refusal(text());
+      default ->
+          new Notice.Output(
+              random.nextInt(),
+              random.nextLong(),
+              Notice.Hold.values()[random.nextInt(3)],
+              random.nextBoolean(),
+              random.nextBoolean());
+    };
   }
 
   Message message() {
     long id = random.nextLong();
     int most = Message.MAX_ITEMS;
-    return switch (random.nextInt(6)) {
+    return switch (random.nextInt(8)) {
       case 0 -> new Message.Locate(id, random.nextInt(), list(most, this::name));
       case 1 -> new Message.Located(id, list(most, this::extent));
       case 2 -> new Message.Stage(id, random.nextInt(), list(most, this::range));
       case 3 -> new Message.Staged(id, random.nextLong(), openRequests(), region(1 + offset()));
       case 4 -> new Message.Release(id);
+      case 5 -> new Message.Reading(id, random.nextInt());
+      case 6 -> new Message.Ready(id);
       default -> new Message.Refused(id, random.nextBoolean());
     };
   }

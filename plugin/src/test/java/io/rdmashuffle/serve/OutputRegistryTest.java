@@ -46,7 +46,14 @@ class OutputRegistryTest {
         OutputCache cache =
             new OutputCache(new DescriptorCache(4, endpoint.scheduler()), 1 << 20, () -> 0);
         MapOutput output = cache.open(files, 1, 0, new OutputIndex(new long[] {10}, new long[0]))) {
-      OutputRegistry registry = new OutputRegistry(endpoint, files, cache, noPins, counters);
+      OutputRegistry registry =
+          new OutputRegistry(
+              new ServeHost(endpoint, Runnable::run, noPins),
+              endpoint.domain(),
+              files,
+              cache,
+              counters,
+              ServerEvents.NONE);
       Files.delete(data);
       registry.remove(1);
 

@@ -14,7 +14,7 @@ import io.rdmashuffle.transport.Access;
 import io.rdmashuffle.transport.Address;
 import io.rdmashuffle.transport.Connection;
 import io.rdmashuffle.transport.ConnectionHandler;
-import io.rdmashuffle.transport.Endpoint;
+import io.rdmashuffle.transport.Domain;
 import io.rdmashuffle.transport.Region;
 import io.rdmashuffle.transport.RemoteRegion;
 import io.rdmashuffle.transport.Token;
@@ -77,7 +77,8 @@ class AccessTest {
             real.queueDepth(),
             real.windowBytes(),
             real.pagedAlignment(),
-            real.directory());
+            real.directory(),
+            null);
     String record = HexFormat.of().formatHex(EndpointRecords.encode(wrong));
     try (Reducer stranger = new Reducer(record, Reducer.PATIENT)) {
       List<BlockResult.HandedBack> handedBack = stranger.start(OUTPUTS).finish();
@@ -104,7 +105,7 @@ class AccessTest {
   @Test
   void noRegionOfTheOwnerTakesAWrite() throws Exception {
     client.start(OUTPUTS).finishWhole();
-    List<Region> regions = regionsOf(owner.endpoint);
+    List<Region> regions = regionsOf((Domain) FieldUtils.readField(owner.server, "domain", true));
     assertThat(regions)
         .as("the root, a tile, a file and a window")
         .hasSize(4)
@@ -134,7 +135,7 @@ class AccessTest {
   @Test
   void thePoolTakesNeitherAWriteNorARead() throws Exception {
     try (Reducer executor = new Reducer(owner.recordInHex(), Reducer.PATIENT)) {
-      Region pool = regionsOf(executor.endpoint).get(0);
+      Region pool = regionsOf(executor.endpoint.domain()).get(0);
       assertThat(pool.length()).isEqualTo(BufferOptions.MIN_POOL_BYTES);
       Token token = Token.random();
       List<Address> addresses =
@@ -173,9 +174,9 @@ class AccessTest {
         .isEqualTo(Reason.REMOTE_ACCESS);
   }
 
-  /** From the endpoint itself, so that a new kind of region cannot escape these tests. */
-  private static List<Region> regionsOf(Endpoint endpoint) throws IllegalAccessException {
-    Collection<?> regions = (Collection<?>) FieldUtils.readField(endpoint, "regions", true);
+  /** From the domain itself, so that a new kind of region cannot escape these tests. */
+  private static List<Region> regionsOf(Domain domain) throws IllegalAccessException {
+    Collection<?> regions = (Collection<?>) FieldUtils.readField(domain, "regions", true);
     return regions.stream().map(Region.class::cast).toList();
   }
 }

@@ -19,7 +19,9 @@ import io.rdmashuffle.local.OutputFiles;
 import io.rdmashuffle.protocol.EndpointRecords;
 import io.rdmashuffle.serve.OutputServer;
 import io.rdmashuffle.serve.PagingChoice;
+import io.rdmashuffle.serve.ServeHost;
 import io.rdmashuffle.serve.ServeOptions;
+import io.rdmashuffle.serve.ServerEvents;
 import io.rdmashuffle.testing.Child;
 import io.rdmashuffle.transport.Endpoint;
 import io.rdmashuffle.transport.TransportOptions;
@@ -127,7 +129,12 @@ public final class FetchBenchmark implements FetchEnvironment {
             0,
             PinAllowance.UNLIMITED);
     OutputServer server =
-        new OutputServer(endpoint, files, cache, Runnable::run, options, new Counters());
+        new OutputServer(
+            new ServeHost(endpoint, Runnable::run, options),
+            files,
+            cache,
+            new Counters(),
+            ServerEvents.NONE);
     for (Shape shape : List.of(SMALL, LARGE, LATER)) {
       byte[] data = new byte[shape.partitions * shape.blockBytes];
       ByteBuffer index = ByteBuffer.allocate((shape.partitions + 1) * Long.BYTES).putLong(0);

@@ -11,7 +11,9 @@ import io.rdmashuffle.protocol.EndpointRecord;
 import io.rdmashuffle.protocol.EndpointRecords;
 import io.rdmashuffle.serve.OutputServer;
 import io.rdmashuffle.serve.PagingChoice;
+import io.rdmashuffle.serve.ServeHost;
 import io.rdmashuffle.serve.ServeOptions;
+import io.rdmashuffle.serve.ServerEvents;
 import io.rdmashuffle.transport.Endpoint;
 import io.rdmashuffle.transport.Kind;
 import io.rdmashuffle.transport.Paging;
@@ -72,7 +74,13 @@ final class Owner implements AutoCloseable {
             paging,
             pagedBudget,
             PinAllowance.UNLIMITED);
-    server = new OutputServer(endpoint, files, cache, this::serve, options, counters);
+    server =
+        new OutputServer(
+            new ServeHost(endpoint, this::serve, options),
+            files,
+            cache,
+            counters,
+            ServerEvents.NONE);
   }
 
   static Endpoint open(Kind kind, BreakableVerbs verbs) throws IOException {

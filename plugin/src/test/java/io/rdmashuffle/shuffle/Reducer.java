@@ -49,6 +49,9 @@ final class Reducer implements FetchEnvironment, AutoCloseable {
   /** For blocks over 1 MiB. */
   Path spillDirectory;
 
+  /** What the driver would say of the owner. */
+  volatile boolean ownerHasEnded;
+
   private final Counters stats = new Counters();
   private final byte[] record;
 
@@ -99,6 +102,16 @@ final class Reducer implements FetchEnvironment, AutoCloseable {
   @Override
   public CompletableFuture<byte[]> endpointRecordOf(PeerId peer) {
     return CompletableFuture.completedFuture(record);
+  }
+
+  @Override
+  public CompletableFuture<Boolean> hasEnded(PeerId peer) {
+    return CompletableFuture.completedFuture(ownerHasEnded);
+  }
+
+  @Override
+  public boolean recordsOutliveOwners() {
+    return true;
   }
 
   @Override

@@ -35,10 +35,10 @@ final class Device implements Transport {
    *
    * @param pagedFile null unless it is paged
    */
-  record Mapping(Memory memory, long iova, Access access, Path pagedFile) {}
+  record Mapping(Memory memory, long iova, Access access, Path pagedFile, DeviceDomain domain) {}
 
   /** A listener. */
-  record Port(Device device, int keyIndex, Token token, ConnectionHandler handler) {}
+  record Port(Device device, Acceptor acceptor) {}
 
   final World world;
   final int host;
@@ -58,6 +58,7 @@ final class Device implements Transport {
 
   long pinnedBytes;
   long pagedBytes;
+  int domains;
   int windows;
   int connects;
   int refusedKeys;
@@ -122,9 +123,25 @@ final class Device implements Transport {
   }
 
   @Override
-  public Registration register(Memory memory, long iova, Access access) throws IOException {
+  public DeviceDomain newDomain() {
+    domains++;
+    return new DeviceDomain() {
+      @Override
+      public Registration register(Memory memory, long iova, Access access) throws IOException {
+        return Device.this.register(memory, iova, access, this);
+      }
+
+      @Override
+      public void close() {
+        domains--;
+      }
+    };
+  }
+
+  private Registration register(Memory memory, long iova, Access access, DeviceDomain domain)
+      throws IOException {
     Path pagedFile = memory.isPaged() ? world.fileBeingPaged : null;
-    Mapping mapping = new Mapping(memory, iova, access, pagedFile);
+    Mapping mapping = new Mapping(memory, iova, access, pagedFile, domain);
     world.require(pagedFile == null || world.limits.paging != Paging.Mode.NONE, "paging is off");
     world.require(access != Access.REMOTE_READ_WRITE, "a region is remotely writable");
     if ((memory.isFile() || isWindow(mapping)) && world.happens(world.faults.refused)) {
@@ -165,7 +182,7 @@ final class Device implements Transport {
 
   @Override
   public Listening listen(Link on, int port, Acceptor acceptor) {
-    Port listener = new Port(this, acceptor.keyIndex(), acceptor.token(), acceptor.handler());
+    Port listener = new Port(this, acceptor);
     world.ports.put(address(), listener);
     return new Listening() {
       @Override
@@ -206,15 +223,16 @@ final class Device implements Transport {
     if (result.isDone() || cut || world.happens(world.faults.lost)) {
       return;
     }
+    Tenant tenant = port == null ? null : port.acceptor.tenants().apply(token);
     if (port == null) {
       refuse(result, Reason.REFUSED);
-    } else if (!port.token.equals(token)) {
-      refuse(result, Reason.REJECTED);
+    } else if (tenant == null || !tenant.hasRoom()) {
+      refuse(result, tenant == null ? Reason.REJECTED : Reason.BUSY);
     } else if (world.happens(world.faults.broken)) {
       refuse(result, Reason.UNREACHABLE);
     } else {
       attempts.remove(result);
-      result.complete(QueuePair.join(this, handler, port));
+      result.complete(QueuePair.join(this, handler, port, tenant));
       audit.run();
     }
   }
@@ -227,6 +245,7 @@ final class Device implements Transport {
   @Override
   public void disconnectAll() {
     closed = true;
+    world.ports.values().removeIf(port -> port.device == this);
     new ArrayList<>(attempts).forEach(attempt -> refuse(attempt, Reason.CLOSED));
     new ArrayList<>(queuePairs).forEach(QueuePair::destroy);
   }
@@ -234,6 +253,7 @@ final class Device implements Transport {
   @Override
   public void close() {
     world.require(mappings.isEmpty(), "a region outlived its endpoint");
+    world.require(domains == 0, "a protection domain outlived its endpoint");
     world.require(queuePairs.isEmpty(), "a queue pair outlived its endpoint");
   }
 }

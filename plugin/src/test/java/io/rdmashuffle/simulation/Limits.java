@@ -54,6 +54,10 @@ final class Limits {
   boolean checksums;
 
   ServeOptions serve(PinAllowance allowance) {
+    return serve(pinnedBytes, windows, allowance);
+  }
+
+  ServeOptions serve(long pinnedBytes, int windows, PinAllowance allowance) {
     int alignment = paging == Paging.Mode.PAGE_EDGE ? pageBytes : 1;
     return new ServeOptions(
         pinnedBytes,

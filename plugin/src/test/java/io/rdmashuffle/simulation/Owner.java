@@ -3,23 +3,30 @@ package io.rdmashuffle.simulation;
 import io.rdmashuffle.block.PeerId;
 import io.rdmashuffle.counters.Counters;
 import io.rdmashuffle.files.DescriptorCache;
+import io.rdmashuffle.files.FileAccess;
 import io.rdmashuffle.host.PinAllowance;
 import io.rdmashuffle.local.OutputCache;
 import io.rdmashuffle.local.OutputFiles;
 import io.rdmashuffle.protocol.EndpointRecords;
+import io.rdmashuffle.protocol.Notice;
 import io.rdmashuffle.serve.OutputServer;
+import io.rdmashuffle.serve.ServeHost;
 import io.rdmashuffle.serve.ServeOptions;
+import io.rdmashuffle.serve.ServerEvents;
+import io.rdmashuffle.service.ServedExecutor;
 import io.rdmashuffle.transport.Endpoint;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** An executor that serves map outputs, and the truth about what they have held. */
-final class Owner implements OutputFiles, PinAllowance {
+final class Owner implements OutputFiles, PinAllowance, ServerEvents {
   /** A map output's name. */
   record Name(int shuffleId, long mapId) {}
 
@@ -38,6 +45,11 @@ final class Owner implements OutputFiles, PinAllowance {
   /** How many requests it has worked on. */
   int requests;
 
+  /** Whether a memory limit binds it. */
+  boolean confined;
+
+  boolean ended;
+
   private final World world;
   private final int host;
 
@@ -47,6 +59,12 @@ final class Owner implements OutputFiles, PinAllowance {
   private Endpoint endpoint;
   private Counters counters;
   private long allowedBytes;
+  private Service service;
+  private int user;
+  private String application;
+  private ServedExecutor link;
+  private final Map<Name, Notice.Hold> holds = new LinkedHashMap<>();
+  private final Set<Name> untold = new LinkedHashSet<>();
 
   Owner(World world, int host) {
     this.world = world;
@@ -68,11 +86,94 @@ final class Owner implements OutputFiles, PinAllowance {
             world.clock::now);
     ServeOptions options = limits.serve(this);
     try {
-      server = new OutputServer(endpoint, this, cache, this::onDisk, options, counters);
+      server =
+          new OutputServer(
+              new ServeHost(endpoint, this::onDisk, options), this, cache, counters, this);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    record = EndpointRecords.encode(server.record(id.executorId(), 256));
+    publishRecord();
+  }
+
+  private void publishRecord() {
+    record =
+        EndpointRecords.encode(
+            server.record(id.executorId(), 256).naming(link == null ? null : link.service()));
+  }
+
+  Owner beside(Service hosts, int itsUser, String itsApplication) {
+    service = hosts;
+    user = itsUser;
+    application = itsApplication;
+    service.owners.add(this);
+    joinService();
+    return this;
+  }
+
+  void joinService() {
+    if (ended || service == null || service.running == null) {
+      return;
+    }
+    try {
+      link = service.running.join(user, application, FileAccess.ANY, this, 0);
+    } catch (IOException noRoom) {
+      return;
+    }
+    publishRecord();
+    holds.keySet().forEach(this::tellSoon);
+  }
+
+  void loseService() {
+    link = null;
+    if (!ended) {
+      publishRecord();
+    }
+  }
+
+  private void note(Name name, Notice.Hold hold) {
+    if (service != null) {
+      holds.put(name, hold);
+      tellSoon(name);
+    }
+  }
+
+  private void tellSoon(Name name) {
+    untold.add(name);
+    world.clock.after(world.delay(), this::tell);
+  }
+
+  private void tell() {
+    for (Name name : link == null ? List.<Name>of() : List.copyOf(untold)) {
+      service.mustPinNothing &= confined;
+      try {
+        link.tell(new Notice.Output(name.shuffleId, name.mapId, holds.get(name), true, confined));
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+    untold.clear();
+  }
+
+  @Override
+  public void onWithdrawn(int shuffleId, long mapId) {
+    note(new Name(shuffleId, mapId), Notice.Hold.EVICTED);
+  }
+
+  /** As dynamic allocation does. Its files and its record stay. */
+  void end() {
+    if (!ended) {
+      stop();
+      leaveService();
+      ended = true;
+    }
+  }
+
+  private void leaveService() {
+    tell();
+    if (link != null) {
+      link.close();
+    }
+    link = null;
   }
 
   /** A pool that cannot start a thread may have queued the job all the same. */
@@ -152,7 +253,16 @@ final class Owner implements OutputFiles, PinAllowance {
   /** Commits an output in a stage that has its shuffle's number. */
   void commit(int shuffleId, long mapId, Output output) {
     migrateIn(shuffleId, mapId, output);
-    server.publish(shuffleId, mapId, shuffleId, null);
+    publish(new Name(shuffleId, mapId));
+  }
+
+  private void publish(Name name) {
+    server.publish(name.shuffleId, name.mapId, name.shuffleId, null);
+    note(
+        name,
+        server.isRegistered(name.shuffleId, name.mapId)
+            ? Notice.Hold.REGISTERED
+            : Notice.Hold.NO_ROOM);
   }
 
   /** Puts files in place with no writer, as decommissioning does. */
@@ -168,11 +278,12 @@ final class Owner implements OutputFiles, PinAllowance {
   /** Starts anew, with the same addresses and keys for other outputs. */
   void restart() {
     stop();
+    leaveService();
     start();
+    joinService();
     List<Name> names = new ArrayList<>(history.keySet());
     while (!names.isEmpty()) {
-      Name name = names.remove(world.random.nextInt(names.size()));
-      server.publish(name.shuffleId, name.mapId, name.shuffleId, null);
+      publish(names.remove(world.random.nextInt(names.size())));
     }
   }
 
@@ -188,7 +299,7 @@ final class Owner implements OutputFiles, PinAllowance {
   }
 
   void removeAllAndRequireEmpty() {
-    history.keySet().stream().map(Name::shuffleId).distinct().forEach(server::remove);
+    history.keySet().stream().map(Name::shuffleId).distinct().toList().forEach(this::remove);
     for (String name :
         List.of(
             "pinned.bytes",
@@ -200,7 +311,7 @@ final class Owner implements OutputFiles, PinAllowance {
             "connections.accepted")) {
       world.require(counter(name) == 0, name + " leaked");
     }
-    world.require(cache.size() + cache.descriptors().size() == 0, "an open file leaked");
+    world.require(ended || cache.size() + cache.descriptors().size() == 0, "an open file leaked");
     for (Device device : devices) {
       world.require(device.mappings.size() - device.windows <= 1, "a region leaked");
     }

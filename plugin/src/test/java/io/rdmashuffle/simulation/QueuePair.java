@@ -6,6 +6,7 @@ import io.rdmashuffle.transport.ReadChain;
 import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.transport.spi.AbstractConnection;
 import io.rdmashuffle.transport.spi.Operation;
+import io.rdmashuffle.transport.spi.Transport;
 import java.nio.ByteBuffer;
 import java.util.stream.IntStream;
 
@@ -21,6 +22,7 @@ final class QueuePair extends AbstractConnection {
   private final Device device;
 
   private QueuePair remote;
+  private Transport.DeviceDomain domain;
   private Runnable cancelTick = () -> {};
   private boolean ticksOften;
   private boolean working;
@@ -41,13 +43,15 @@ final class QueuePair extends AbstractConnection {
   }
 
   /** Opens both ends, and returns the one that connected. */
-  static QueuePair join(Device from, ConnectionHandler handler, Device.Port port) {
+  static QueuePair join(
+      Device from, ConnectionHandler handler, Device.Port port, Transport.Tenant tenant) {
     QueuePair near = new QueuePair(from, port.device(), handler, true);
-    QueuePair far = new QueuePair(port.device(), from, port.handler(), false);
+    QueuePair far = new QueuePair(port.device(), from, tenant.handler(), false);
+    far.domain = tenant.domain();
     near.remote = far;
     far.remote = near;
     far.open(0);
-    near.open(port.keyIndex());
+    near.open(port.acceptor().keyIndex());
     near.tickLater();
     return near;
   }
@@ -195,7 +199,9 @@ final class QueuePair extends AbstractConnection {
 
   private Device.Mapping sourceOf(ReadChain chain, int index) {
     Device.Mapping source = remote.device.mappings.get(rkeyOf(chain.remote(index)));
-    return source == null || source.access() == Access.LOCAL ? null : source;
+    return source == null || source.access() == Access.LOCAL || source.domain() != remote.domain
+        ? null
+        : source;
   }
 
   private boolean isDirectory(Device.Mapping source) {

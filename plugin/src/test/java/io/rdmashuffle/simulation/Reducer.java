@@ -53,7 +53,7 @@ final class Reducer implements FetchEnvironment {
 
   private void audit() {
     Limits limits = world.limits;
-    if (limits.peers < world.owners.size()) {
+    if (limits.peers < world.owners.size() + world.services.size()) {
       long peers =
           devices.stream()
               .flatMap(device -> device.queuePairs.stream())
@@ -97,12 +97,20 @@ final class Reducer implements FetchEnvironment {
 
   @Override
   public CompletableFuture<Boolean> hasEnded(PeerId peer) {
-    return answer(ownersHaveEnded);
+    return answer(world.owners.get(peer).ended ? Boolean.TRUE : ownersHaveEnded);
+  }
+
+  @Override
+  public boolean recordsOutliveOwners() {
+    return !world.services.isEmpty();
   }
 
   @Override
   public CompletableFuture<Boolean> isEnding(PeerId peer) {
-    return answer(world.limits.driverAnswers ? ownersAreEnding : null);
+    return answer(
+        !world.limits.driverAnswers
+            ? null
+            : world.owners.get(peer).ended ? Boolean.TRUE : ownersAreEnding);
   }
 
   private CompletableFuture<Boolean> answer(Boolean truth) {

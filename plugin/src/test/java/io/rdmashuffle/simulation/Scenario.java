@@ -1,6 +1,7 @@
 package io.rdmashuffle.simulation;
 
 import io.rdmashuffle.protocol.DirectoryLayout;
+import io.rdmashuffle.service.HostService;
 import io.rdmashuffle.transport.Paging.Mode;
 import java.io.File;
 import java.nio.file.Path;
@@ -9,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.function.Consumer;
 
 /** What one seed does: it draws the settings, the outputs, the tasks and what goes wrong. */
 final class Scenario {
@@ -55,12 +57,17 @@ final class Scenario {
   private final List<Task> tasks = new ArrayList<>();
   private final List<Task> killed = new ArrayList<>();
   private final boolean damages;
+
+  /** With a service, no two outputs have the same name, as in Spark. */
+  private final boolean hasService;
+
   private final List<Output> tampered = new ArrayList<>();
   private int rewrites;
   private int nextMapId;
 
   Scenario(long seed, Corpus corpus) {
     this.corpus = corpus;
+    this.hasService = seed % 3 == 1;
     this.world = new World(seed, corpus.directory);
     this.random = world.random;
     this.weather = oneOf(Weather.CALM, Weather.ROUTINE, Weather.HOSTILE, Weather.HOSTILE);
@@ -73,6 +80,9 @@ final class Scenario {
     for (int i = 1 + random.nextInt(3); i > 0; i--) {
       owners.add(world.addOwner());
     }
+    if (hasService) {
+      addService();
+    }
     for (int i = oneOf(1, 1, 2); i > 0; i--) {
       world.addReducer();
     }
@@ -81,6 +91,9 @@ final class Scenario {
     }
     drawFaults(world.faults);
     for (int i = 3 + random.nextInt(10); i > 0; i--) {
+      if (hasService && weather != Weather.CALM && random.nextBoolean()) {
+        actOnService();
+      }
       act();
       long most = oneOf(0L, 200 * Clock.MICROS, 2 * Clock.MILLIS, 5 * Clock.MILLIS, longPause());
       world.clock.advance(Duration.ofNanos(random.nextLong(most + 1)));
@@ -94,6 +107,56 @@ final class Scenario {
     world.close();
     tampered.forEach(Scenario::delete);
     return world.clock.fingerprint();
+  }
+
+  private void addService() {
+    Limits limits = world.limits;
+    // An unanswered question keeps an ended owner in its seat, for longer than others wait.
+    limits.driverAnswers |= weather != Weather.HOSTILE;
+    Service service =
+        world.addService((long) limits.pageBytes * limits.rails * oneOf(0, 10, 40, 9999, 9999));
+    boolean confined = random.nextInt(4) == 0;
+    for (Owner owner : owners) {
+      owner.confined = confined;
+      owner.beside(service, oneOf(1, 1, 2), oneOf("one", "one", "another"));
+    }
+  }
+
+  private void actOnService() {
+    Service service = world.services.get(0);
+    int shuffleId = anyShuffle();
+    switch (random.nextInt(weather == Weather.HOSTILE ? 7 : 4)) {
+      case 0, 1 -> underReaders(shuffleId, this::endAnOwner);
+      case 2 ->
+          underReaders(
+              shuffleId,
+              () -> ifRunning(service, running -> running.unpin(oneOf(1L, Long.MAX_VALUE))));
+      case 3 -> underReaders(shuffleId, () -> ifRunning(service, HostService::sweep));
+      case 4 -> underReaders(shuffleId, service::stop);
+      case 5 ->
+          underReaders(
+              shuffleId,
+              () -> {
+                service.stop();
+                service.start();
+              });
+      default -> service.devices.forEach(this::unplug);
+    }
+  }
+
+  private static void ifRunning(Service service, Consumer<HostService> action) {
+    if (service.running != null) {
+      action.accept(service.running);
+    }
+  }
+
+  /** A new executor takes its place, and {@link #owners} has only those that live. */
+  private void endAnOwner() {
+    Owner ending = owners.remove(random.nextInt(owners.size()));
+    ending.end();
+    Owner next = world.addOwner();
+    next.confined = ending.confined;
+    owners.add(next.beside(world.services.get(0), 1, "one"));
   }
 
   private long longPause() {
@@ -193,7 +256,8 @@ final class Scenario {
   }
 
   private void addOutput(Owner owner, int shuffleId) {
-    if (random.nextInt(10) == 0) {
+    // No service hears of a migrated output, so it ends with its owner.
+    if (random.nextInt(10) == 0 && (!hasService || weather == Weather.HOSTILE)) {
       owner.migrateIn(shuffleId, nextMapId++, anyOutput());
     } else {
       owner.commit(shuffleId, nextMapId++, anyOutput());
@@ -209,17 +273,19 @@ final class Scenario {
 
   private void rewrite(Owner owner, int shuffleId) {
     List<Owner.Name> names = owner.outputsOf(shuffleId);
-    if (!names.isEmpty() && (weather == Weather.HOSTILE || rewrites++ < ROUTINE_REWRITES)) {
+    if (!hasService
+        && !names.isEmpty()
+        && (weather == Weather.HOSTILE || rewrites++ < ROUTINE_REWRITES)) {
       owner.commit(shuffleId, any(names).mapId(), anyOutput());
     }
   }
 
   /** The reducers may hear of it or not, and the outputs may be written again under their names. */
   private void remove(int shuffleId) {
-    for (Owner owner : owners) {
+    for (Owner owner : world.owners.values()) {
       List<Owner.Name> names = owner.outputsOf(shuffleId);
       owner.remove(shuffleId);
-      if (random.nextBoolean()) {
+      if (random.nextBoolean() && !hasService) {
         names.forEach(name -> owner.commit(shuffleId, name.mapId(), anyOutput()));
       }
     }
@@ -233,6 +299,7 @@ final class Scenario {
     Output output = any(corpus.sound).copy();
     tampered.add(output);
     owner.hostIsShort = true;
+    owner.confined |= hasService;
     owner.commit(shuffleId, nextMapId++, output);
     owner.hostIsShort = false;
     int length = output.bytes().length;
@@ -284,7 +351,11 @@ final class Scenario {
       world.require(excused || task.gotEverything(), "blocks are missing");
     }
     // A READ that races a commit may miss a part, and a snapshot that lacks one is distrusted.
-    boolean mayRetry = weather != Weather.CALM || world.directoryReadRaced;
+    // A service that lacks room evicts even then.
+    boolean mayRetry =
+        weather != Weather.CALM
+            || world.directoryReadRaced
+            || (hasService && world.services.get(0).counter("evictions") > 0);
     for (Reducer reducer : world.reducers) {
       world.require(mayRetry || reducer.counter("retries") == 0, "a needless retry");
     }

@@ -26,6 +26,7 @@ class SimulationTest {
           "blocks.direct",
           "blocks.staged",
           "bytes.paged",
+          "bytes.service",
           "retries",
           "pool.waits",
           "bytes.overflowed",

@@ -37,6 +37,7 @@ final class World implements AutoCloseable {
   final Path directory;
   final Map<InetSocketAddress, Device.Port> ports = new HashMap<>();
   final Map<PeerId, Owner> owners = new LinkedHashMap<>();
+  final List<Service> services = new ArrayList<>();
   final List<Reducer> reducers = new ArrayList<>();
   Faults faults = new Faults();
 
@@ -75,6 +76,12 @@ final class World implements AutoCloseable {
     return owner;
   }
 
+  Service addService(long pinnedBytes) {
+    Service service = new Service(this, ++hosts, pinnedBytes);
+    services.add(service);
+    return service;
+  }
+
   Reducer addReducer() {
     Reducer reducer = new Reducer(this, ++hosts);
     reducers.add(reducer);
@@ -82,11 +89,15 @@ final class World implements AutoCloseable {
   }
 
   Endpoint endpointOn(List<Device> devices) {
-    return new Endpoint(
-        List.copyOf(devices),
-        TransportOptions.defaults().withWaitForListener(false),
-        clock.scheduler(),
-        new Random(random.nextLong()));
+    try {
+      return new Endpoint(
+          List.copyOf(devices),
+          TransportOptions.defaults().withWaitForListener(false),
+          clock.scheduler(),
+          new Random(random.nextLong()));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   boolean happens(double probability) {
@@ -161,7 +172,10 @@ final class World implements AutoCloseable {
     reducers.forEach(Reducer::requireIdle);
     owners.values().forEach(Owner::removeAllAndRequireEmpty);
     reducers.forEach(Reducer::stop);
-    owners.values().forEach(Owner::stop);
+    owners.values().forEach(Owner::end);
+    faults = new Faults();
+    services.forEach(Service::requireEmpty);
+    services.forEach(Service::stop);
     clock.drain();
     require(ports.isEmpty(), "a listener leaked");
     check();

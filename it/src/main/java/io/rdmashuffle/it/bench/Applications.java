@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /** One Spark application for each variant, all alive at once and each running a {@link Driver}. */
 final class Applications implements Turns.Sampler, AutoCloseable {
@@ -20,14 +21,19 @@ final class Applications implements Turns.Sampler, AutoCloseable {
   private static final int MAX_GLANCES = 25;
 
   private final Options options;
-  private final List<ProcessHandle> processes = new ArrayList<>();
+
   private final Map<Variant, Child> drivers = new EnumMap<>(Variant.class);
+
+  private @Nullable Services services;
 
   Applications(Options options) {
     this.options = options;
   }
 
   void start(Collection<Variant> variants) throws IOException {
+    if (variants.stream().anyMatch(Variant::usesServices)) {
+      services = new Services(options);
+    }
     for (Variant variant : variants) {
       ProcessBuilder builder = new ProcessBuilder(command(variant));
       if (options.master.isEmpty() && !Machine.hasRdma()) {
@@ -41,7 +47,6 @@ final class Applications implements Turns.Sampler, AutoCloseable {
     }
     for (Child driver : drivers.values()) {
       driver.awaitReply();
-      processes.addAll(driver.family());
     }
   }
 
@@ -66,6 +71,9 @@ final class Applications implements Turns.Sampler, AutoCloseable {
   public void close() {
     drivers.values().forEach(Child::endInput);
     drivers.values().forEach(Child::close);
+    if (services != null) {
+      services.close();
+    }
   }
 
   List<String> command(Variant variant) {
@@ -95,7 +103,8 @@ final class Applications implements Turns.Sampler, AutoCloseable {
   }
 
   private Duration cpuTime() {
-    return processes.stream()
+    return ProcessHandle.current()
+        .descendants()
         .flatMap(process -> process.info().totalCpuDuration().stream())
         .reduce(Duration.ZERO, Duration::plus);
   }
@@ -137,6 +146,9 @@ final class Applications implements Turns.Sampler, AutoCloseable {
       settings.put("spark.executor.extraClassPath", String.join(":", jars));
     }
     settings.putAll(variant.settings(!options.master.isEmpty() || Machine.hasRdma()));
+    if (variant.usesServices() && services != null) {
+      settings.putAll(services.settings());
+    }
     settings.putAll(options.conf);
     return settings;
   }

@@ -13,7 +13,6 @@ import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
 
 /**
  * A process that answers in lines on its standard output, and ends when its input does. Lines
@@ -75,11 +74,6 @@ public final class Child implements AutoCloseable {
       Thread.currentThread().interrupt();
       throw new InterruptedIOException();
     }
-  }
-
-  /** The process and those that it has started so far. */
-  List<ProcessHandle> family() {
-    return Stream.concat(Stream.of(process.toHandle()), process.descendants()).toList();
   }
 
   /** Lets the process begin to end, without waiting for it. */

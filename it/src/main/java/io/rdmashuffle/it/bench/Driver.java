@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.rdmashuffle.it.jobs.Answer;
 import io.rdmashuffle.it.jobs.Bulk;
 import io.rdmashuffle.it.jobs.Executors;
+import io.rdmashuffle.it.jobs.LongRows;
 import io.rdmashuffle.it.jobs.StageTotals;
 import io.rdmashuffle.it.jobs.Workload;
 import io.rdmashuffle.it.jobs.Workloads;
@@ -18,6 +19,7 @@ import java.util.Map;
 import java.util.concurrent.TimeoutException;
 import java.util.function.ToDoubleFunction;
 import org.apache.spark.SparkConf;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
 
@@ -43,6 +45,7 @@ public final class Driver {
   private final Map<String, Workload> prepared = new HashMap<>();
 
   private final Map<String, Integer> runs = new HashMap<>();
+  private final Map<String, JavaRDD<Long>> written = new HashMap<>();
   private Map<String, Long> counters = Map.of();
 
   Driver(SparkSession spark) {
@@ -73,6 +76,12 @@ public final class Driver {
   Sample sample(Trial trial) throws TimeoutException {
     chooseWriter(trial.noBypass());
     Workload workload = prepared.computeIfAbsent(trial.workload(), this::prepare);
+    boolean onlyReads =
+        trial.action() == Trial.Action.READ_LIVE || trial.action() == Trial.Action.READ_ENDED;
+    JavaRDD<Long> kept =
+        onlyReads
+            ? written.computeIfAbsent(trial.workload(), unused -> write((LongRows) workload, trial))
+            : null;
     int shuffleIdBefore = spark.sparkContext().newShuffleId();
     Map<Metric, Double> figures = new EnumMap<>(Metric.class);
     totals.take();
@@ -82,7 +91,10 @@ public final class Driver {
     long start = System.nanoTime();
     Bulk.Shuffle served =
         trial.action() == Trial.Action.SERVE ? ((Bulk) workload).write(spark) : null;
-    Answer answer = served != null ? served.readEverywhere() : workload.run(spark);
+    Answer answer =
+        served != null
+            ? served.readEverywhere()
+            : kept != null ? LongRows.read(kept) : workload.run(spark);
     double seconds = (System.nanoTime() - start) / 1e9;
     context.setLocalProperty(WORKLOAD, null);
 
@@ -105,6 +117,17 @@ public final class Driver {
     counters = now;
     removeShufflesAfter(shuffleIdBefore);
     return new Sample(answer.toString(), figures, growth);
+  }
+
+  private JavaRDD<Long> write(LongRows workload, Trial trial) {
+    JavaRDD<Long> shuffled = workload.shuffled(spark);
+    // Runs every map, and only one reducer.
+    shuffled.take(1);
+    if (trial.action() == Trial.Action.READ_ENDED) {
+      Executors.replace(context, Executors.live(context));
+    }
+    counters = Executors.counters(context);
+    return shuffled;
   }
 
   private Workload prepare(String spec) {

@@ -78,7 +78,8 @@ public final class ReadPeer {
         Files.write(file, ReadLoop.content(region.length()).array());
         regions.put(Source.PINNED, describe(endpoint.registerFile(file, 0, region.length())));
         regions.put(
-            Source.PAGED, describe(endpoint.registerPagedFile(file, 0, region.length(), null)));
+            Source.PAGED,
+            describe(endpoint.domain().registerPagedFile(file, 0, region.length(), null)));
       } finally {
         Files.delete(file);
       }

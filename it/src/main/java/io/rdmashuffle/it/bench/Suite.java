@@ -17,6 +17,8 @@ enum Suite {
   NO_LOSS(false, "whole jobs that must not lose: pagerank, sql5000, zstd, the fallback"),
   SPILL(false, "time and memory for ten times the rows of jobs that already spill"),
   TCP_STAGED(false, "reduce stages on tcp with every block staged, against direct"),
+  SERVICE(
+      false, "the reduce stage of sql200 on tcp from ended executors, through the host service"),
   COMET(false, "Comet with the plugin on tcp, against Comet alone, on Spark 4.1");
 
   private static final int DEFAULT_BYPASS_THRESHOLD = 200;
@@ -54,6 +56,7 @@ enum Suite {
       case OWNER_CPU -> rows.ownerCpu();
       case TCP_STAGED ->
           List.of(rows.stagedAgainstDirect("bulk"), rows.stagedAgainstDirect("sql200"));
+      case SERVICE -> rows.fromEndedOwners();
       case COMET ->
           List.of(
               rows.besideComet(Metric.REDUCE, MANY_BLOCKS_FOR_A_TASK, 1.2),
@@ -91,6 +94,24 @@ enum Suite {
       Trial direct = Trial.run(Variant.TCP_DIRECT, staged.workload());
       String measure = workload + " reduce";
       return new Comparison(suite, measure, Metric.REDUCE, staged, List.of(direct), atLeast(0.9));
+    }
+
+    List<Comparison> fromEndedOwners() {
+      String workload = "sql200" + sizing;
+      Trial ended = Trial.run(Variant.TCP_SERVICE, workload).with(Action.READ_ENDED);
+      Trial live = Trial.run(Variant.TCP_SERVICE_LIVE, workload).with(Action.READ_LIVE);
+      Trial stock =
+          Trial.run(Variant.STOCK_SERVICE, workload).with(Action.READ_ENDED).withoutBypass();
+      return List.of(
+          new Comparison(
+              suite, "against live owners", Metric.REDUCE, ended, List.of(live), atLeast(0.9)),
+          new Comparison(
+              suite,
+              "against Spark's service",
+              Metric.REDUCE,
+              ended,
+              List.of(stock),
+              atLeast(1.5)));
     }
 
     Comparison besideComet(Metric metric, String workload, double target) {

@@ -11,7 +11,11 @@ record Trial(Variant variant, Action action, String workload, boolean noBypass) 
     /** Done once and not timed: for an answer to check against, or a memory reading. */
     RUN_ONCE,
     /** One executor reads and the others only serve. */
-    SERVE
+    SERVE,
+    /** Reads one shuffle again and again, which live executors have written. */
+    READ_LIVE,
+    /** The same, but its writers have been replaced. It must be an application's first trial. */
+    READ_ENDED
   }
 
   static Trial run(Variant variant, String workload) {
@@ -32,6 +36,8 @@ record Trial(Variant variant, Action action, String workload, boolean noBypass) 
   }
 
   String label() {
-    return variant + (noBypass ? ", no bypass" : "");
+    return variant
+        + (noBypass ? ", no bypass" : "")
+        + (action == Action.READ_LIVE ? ", live owners" : "");
   }
 }

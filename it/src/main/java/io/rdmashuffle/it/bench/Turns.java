@@ -82,7 +82,11 @@ final class Turns {
 
   private boolean stockTookLessThan(double seconds, Map<Trial, List<Sample>> runs) {
     return runs.entrySet().stream()
-        .filter(run -> run.getKey().variant().isStock() && run.getKey().action() == Action.RUN)
+        .filter(
+            run ->
+                run.getKey().variant().isStock()
+                    && run.getKey().action() != Action.RUN_ONCE
+                    && run.getKey().action() != Action.SERVE)
         .filter(run -> !failures.containsKey(run.getKey()))
         .anyMatch(
             run -> run.getValue().stream().mapToDouble(s -> figure(s, Metric.JOB)).sum() < seconds);

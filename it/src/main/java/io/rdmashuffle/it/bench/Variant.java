@@ -14,7 +14,15 @@ enum Variant {
   STOCK_DEFAULTS(""),
 
   STOCK_ZSTD(""),
+  /** With Spark's shuffle service. */
+  STOCK_SERVICE(""),
   TCP("tcp"),
+  /** As {@link #TCP}, with Spark's shuffle service and the host service. */
+  TCP_SERVICE("tcp"),
+  /**
+   * The same again, so that an application whose executors live gets no more runs to warm up in.
+   */
+  TCP_SERVICE_LIVE("tcp"),
   /** As {@link #TCP}, with the jar that {@code --baseline-jar} names. */
   BASELINE("tcp"),
   /** As {@link #TCP}, but a run counts only if none of its bytes was staged. */
@@ -56,6 +64,10 @@ enum Variant {
     return this == COMET || this == COMET_TCP;
   }
 
+  boolean usesServices() {
+    return this == STOCK_SERVICE || this == TCP_SERVICE || this == TCP_SERVICE_LIVE;
+  }
+
   private boolean usesZstd() {
     return this == STOCK_ZSTD || this == TCP_ZSTD;
   }
@@ -68,6 +80,9 @@ enum Variant {
   Variant stock() {
     if (usesComet()) {
       return COMET;
+    }
+    if (usesServices()) {
+      return STOCK_SERVICE;
     }
     return usesZstd() ? STOCK_ZSTD : STOCK;
   }
@@ -89,6 +104,7 @@ enum Variant {
       return settings;
     }
     settings.put(PREFIX + "transports", transport);
+    settings.put(PREFIX + "service.socket", "");
     settings.put(PREFIX + "fallback.enabled", Boolean.toString(this == FALLBACK));
     if (this == TCP_STAGED) {
       settings.put(PREFIX + "maxPinnedBytes", "0");
@@ -106,10 +122,14 @@ enum Variant {
     long fallback = sample.counter("bytes.fallback");
     boolean expected =
         switch (this) {
-          case STOCK, STOCK_DEFAULTS, STOCK_ZSTD, COMET -> sample.counter(Sample.REMOTE_BYTES) > 0;
+          case STOCK, STOCK_DEFAULTS, STOCK_ZSTD, STOCK_SERVICE, COMET ->
+              sample.counter(Sample.REMOTE_BYTES) > 0;
           case TCP, TCP_ZSTD, TCP_TIGHT, TCP_TIGHT_SMALL, BASELINE ->
               direct + staged > 0 && fallback == 0;
-          case TCP_DIRECT, COMET_TCP, VERBS -> direct > 0 && staged + fallback == 0;
+          case TCP_SERVICE ->
+              direct > 0 && direct == sample.counter("bytes.service") && staged + fallback == 0;
+          case TCP_DIRECT, TCP_SERVICE_LIVE, COMET_TCP, VERBS ->
+              direct > 0 && staged + fallback == 0;
           case TCP_STAGED -> staged > 0 && direct + fallback == 0;
           case FALLBACK -> fallback > 0 && direct + staged == 0;
         };

@@ -11,9 +11,11 @@ import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.nio.file.Path;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -26,6 +28,7 @@ final class Driver {
   private final File disk = new File(System.getenv("SPARK_LOCAL_DIRS"));
   private final Peak diskBytes = new Peak(1, () -> disk.getTotalSpace() - disk.getFreeSpace());
   private @Nullable SparkSession session;
+  private @Nullable Surroundings surroundings;
   private long sessionsContext;
   private int firstLiveShuffle;
 
@@ -58,7 +61,7 @@ final class Driver {
     }
   }
 
-  private SparkSession sessionFor(Job job) {
+  private SparkSession sessionFor(Job job) throws IOException {
     long wanted = job.site().contextOf(job.seed());
     if (session == null || sessionsContext != wanted) {
       if (session != null) {
@@ -75,11 +78,13 @@ final class Driver {
     JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
     job.sqlSettings().forEach((key, value) -> spark.conf().set(key, value));
     Executors.onEach(context, Meter::start);
+    Map<String, Map<String, Long>> before = Executors.onEach(context, Executors::localCounters);
     StageTotals stages = StageTotals.attachTo(context.sc());
     diskBytes.take();
     long diskBefore = disk.getTotalSpace() - disk.getFreeSpace();
 
-    Answer answer = job.operators().run(spark, job.tasks());
+    Supplier<Answer> run = () -> job.operators().run(spark, job.tasks());
+    Answer answer = surroundings == null ? run.get() : surroundings.during(job, context, run);
 
     Map<Cost, Long> costs = new EnumMap<>(Cost.class);
     costs.put(Cost.PEAK_DISK_BYTES, diskBytes.take() - diskBefore);
@@ -93,6 +98,17 @@ final class Driver {
     costs.merge(Cost.PEAK_EXECUTION_BYTES, totals.peakTaskBytes(), Math::max);
     Map<String, Long> counters = Executors.counters(context);
     counters.put(Outcome.REMOTE_BYTES, totals.remoteBytes());
+    before.keySet().retainAll(Executors.live(context));
+    counters.put(
+        Outcome.SERVICE_BYTES,
+        Executors.growth(Executors.sum(before.values()), counters)
+            .getOrDefault("bytes.service", 0L));
+    counters.merge(
+        "unexpectedErrors", surroundings == null ? 0 : surroundings.unexpectedErrors(), Long::sum);
+    if (job.services() == Job.Services.OWNER_ENDS) {
+      // The two sides lose other tasks, and a new executor starts threads of its own.
+      costs.clear();
+    }
     return new Outcome(true, answer.toString(), costs, counters);
   }
 
@@ -102,7 +118,7 @@ final class Driver {
     }
   }
 
-  private SparkSession start(Job job) {
+  private SparkSession start(Job job) throws IOException {
     Site site = job.site();
     SparkConf conf =
         new SparkConf(false)
@@ -132,8 +148,17 @@ final class Driver {
               asPlugin ? "spark.plugins" : "spark.shuffle.manager",
               asPlugin ? Executors.RDMA_PLUGIN : Executors.RDMA_MANAGER)
           .set("spark.shuffle.rdma.transports", "tcp")
+          .set("spark.shuffle.rdma.service.socket", "")
           .set("spark.shuffle.rdma.tcp.bindAddress", "127.0.0.1")
           .set("spark.shuffle.rdma.fallback.enabled", String.valueOf(job.needsFallback()));
+    }
+    if (job.services() != Job.Services.NONE) {
+      surroundings =
+          new Surroundings(
+              hasPlugin
+                  ? Path.of(System.getProperty("generator.classPath").replaceFirst(".*:", ""))
+                  : null);
+      surroundings.applyTo(conf, job);
     }
     JavaSparkContext context = new JavaSparkContext(conf);
     Executors.await(context, site.isCluster() ? Site.EXECUTORS : 1);

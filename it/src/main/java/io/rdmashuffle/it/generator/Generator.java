@@ -53,7 +53,8 @@ final class Generator implements Callable<Integer> {
   public Integer call() {
     List<Long> seeds = ranges.stream().flatMapToLong(this::seedsIn).boxed().toList();
     if (list) {
-      seeds.forEach(seed -> System.out.println(Job.of(seed)));
+      seeds.forEach(
+          seed -> System.out.println(Job.of(seed) + ", services " + Job.of(seed).services()));
       return 0;
     }
     if (!jar.toFile().isFile()) {
@@ -88,7 +89,8 @@ final class Generator implements Callable<Integer> {
         worse++;
         // Memory that stays resident would count against the next jobs too.
         restart.run();
-        System.out.printf("  %s%n  Replay it with: %s%n", job, commandFor(seed));
+        System.out.printf(
+            "  %s, services %s%n  Replay it with: %s%n", job, job.services(), commandFor(seed));
       }
     }
     System.out.printf(

@@ -1,5 +1,6 @@
 package io.rdmashuffle.it.generator;
 
+import java.util.List;
 import java.util.Map;
 
 /**
@@ -16,6 +17,17 @@ record Job(
     Operators operators,
     int tasks) {
   private static final int DEFAULT_FETCH_TO_MEMORY_MIB = 200;
+
+  /**
+   * Whether there are Spark's shuffle service and the host service, and what ends with the job's
+   * first stage.
+   */
+  enum Services {
+    NONE,
+    STEADY,
+    OWNER_ENDS,
+    RESTART
+  }
 
   static Job of(long seed) {
     Site site = Site.of(seed);
@@ -54,6 +66,41 @@ record Job(
     return dice.percent(40)
         ? dice.oneOf(1, 2, 3, 4, 4, 8)
         : Math.max(1, threshold + dice.oneOf(-1, 0, 1));
+  }
+
+  /**
+   * What happens around the job. The shuffle service here cannot authenticate, and the old protocol
+   * has no host service.
+   */
+  Services services() {
+    long context = site.contextOf(seed);
+    boolean suits =
+        site.isCluster()
+            && settings.keySet().stream()
+                .noneMatch(
+                    key ->
+                        key.matches(
+                            "spark\\.(authenticate|shuffle\\.(useOld|service|push)|storage\\.decommission).*"));
+    if (!suits || !new Dice(context, "services").percent(50)) {
+      return Services.NONE;
+    }
+    return new Dice(seed, "services")
+        .oneOf(
+            List.of(
+                Services.STEADY,
+                Services.STEADY,
+                Services.STEADY,
+                Services.STEADY,
+                Services.OWNER_ENDS,
+                Services.RESTART));
+  }
+
+  /**
+   * With a host service: a pin budget that leaves it all outputs, or some, or those of ended
+   * executors.
+   */
+  String pinBudget() {
+    return new Dice(site.contextOf(seed), "pin budget").oneOf(List.of("0", "1m", "auto"));
   }
 
   /** Where the plugin must leave blocks to Spark. Elsewhere the fallback is off. */

@@ -12,6 +12,8 @@ record Outcome(boolean passed, String text, Map<Cost, Long> costs, Map<String, L
   /** Among the counters: what this job fetched from other executors, by Spark's count. */
   static final String REMOTE_BYTES = "job.remoteBytes";
 
+  static final String SERVICE_BYTES = "job.serviceBytes";
+
   static Outcome failure(String why) {
     return new Outcome(false, why, Map.of(), Map.of());
   }

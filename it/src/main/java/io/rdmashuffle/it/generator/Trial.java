@@ -38,7 +38,15 @@ final class Trial {
       List<String> doubts = trial.failuresAndCosts();
       if (doubts.isEmpty() || trial.ours.size() == RUNS) {
         long remote = mine.counters().getOrDefault(Outcome.REMOTE_BYTES, 0L);
-        return new Verdict(false, doubts, "%s, %,d remote bytes".formatted(mine.text(), remote));
+        long fromService = mine.counters().getOrDefault(Outcome.SERVICE_BYTES, 0L);
+        return new Verdict(
+            false,
+            doubts,
+            "%s, %,d remote bytes%s"
+                .formatted(
+                    mine.text(),
+                    remote,
+                    fromService > 0 ? ", %,d from the host service".formatted(fromService) : ""));
       }
     }
   }

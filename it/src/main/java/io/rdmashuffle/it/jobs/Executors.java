@@ -77,6 +77,20 @@ public final class Executors {
     }
   }
 
+  /** Has Spark end these executors, as dynamic allocation would, and waits for as many others. */
+  public static void replace(JavaSparkContext context, Set<String> ids) {
+    int count = live(context).size();
+    ids.forEach(context.sc()::killAndReplaceExecutor);
+    for (long start = System.nanoTime();
+        !Collections.disjoint(live(context), ids);
+        LockSupport.parkNanos(PAUSE.toNanos())) {
+      if (expired(start)) {
+        throw new IllegalStateException("Executors " + ids + " did not end");
+      }
+    }
+    await(context, count);
+  }
+
   /**
    * Runs {@code action} exactly once on every live executor.
    *

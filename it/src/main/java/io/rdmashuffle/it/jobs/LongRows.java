@@ -9,15 +9,21 @@ import org.apache.spark.sql.functions;
 public record LongRows(long rows, int maps, int reducers) implements Workload {
   @Override
   public Answer run(SparkSession spark) {
-    JavaRDD<Long> hashes =
-        spark
-            .range(0, rows, 1, maps)
-            .selectExpr("id", "xxhash64(id) AS a", "xxhash64(id, 1) AS b")
-            .repartition(reducers, functions.col("a"))
-            .selectExpr("xxhash64(id, a, b)")
-            .as(Encoders.LONG())
-            .javaRDD();
+    return read(shuffled(spark));
+  }
 
+  /** Its maps run when it is first read, and never again. */
+  public JavaRDD<Long> shuffled(SparkSession spark) {
+    return spark
+        .range(0, rows, 1, maps)
+        .selectExpr("id", "xxhash64(id) AS a", "xxhash64(id, 1) AS b")
+        .repartition(reducers, functions.col("a"))
+        .selectExpr("xxhash64(id, a, b)")
+        .as(Encoders.LONG())
+        .javaRDD();
+  }
+
+  public static Answer read(JavaRDD<Long> hashes) {
     return Answer.sum(hashes.mapPartitions(part -> Digest.ofPartition(part, row -> row)).collect());
   }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmashuffle.it.harness.TestCluster;
 import io.rdmashuffle.it.jobs.Executors;
+import io.rdmashuffle.it.jobs.ShuffleService;
 import io.rdmashuffle.testing.Tags;
 import java.io.IOException;
 import java.time.Duration;
@@ -82,8 +83,8 @@ class ElasticityTest {
   void shuffleServiceTakesOverFromAReleasedExecutor() throws IOException {
     try (ShuffleService service = new ShuffleService();
         TestCluster cluster =
-            service
-                .usedBy(dynamic())
+            dynamic()
+                .setAll(service.settings())
                 .set("spark.dynamicAllocation.shuffleTracking.enabled", "false")
                 .set("spark.shuffle.rdma.fallback.enabled", "true")
                 .set("spark.shuffle.rdma.connectTimeout", "10min")

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmashuffle.it.harness.TestCluster;
 import io.rdmashuffle.it.jobs.Executors;
+import io.rdmashuffle.it.jobs.ShuffleService;
 import io.rdmashuffle.testing.Tags;
 import java.io.IOException;
 import java.util.Map;
@@ -54,8 +55,8 @@ class PluginEntryTest {
   void theShuffleServiceTakesOverFromAnExecutorThatHasGone() throws IOException {
     try (ShuffleService service = new ShuffleService();
         TestCluster cluster =
-            service
-                .usedBy(Checks.plugin("tcp"))
+            Checks.plugin("tcp")
+                .setAll(service.settings())
                 .unset("spark.shuffle.rdma.fallback.enabled")
                 .start()) {
       Checks.assertDirect(Checks.likeStock(cluster, LARGER_THAN_POOL), "tcp");

@@ -3,6 +3,7 @@ package io.rdmashuffle.it.features;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmashuffle.it.harness.TestCluster;
+import io.rdmashuffle.it.jobs.ShuffleService;
 import io.rdmashuffle.testing.Tags;
 import java.io.IOException;
 import java.util.List;
@@ -23,8 +24,8 @@ class PushBasedTest {
     Stock.prepare(Pairs.SMALL);
     try (ShuffleService service = new ShuffleService();
         TestCluster cluster =
-            service
-                .usedBy(Checks.tcp())
+            Checks.tcp()
+                .setAll(service.settings())
                 // Otherwise Spark pushes only on YARN.
                 .set("spark.testing", "true")
                 .set("spark.shuffle.push.enabled", "true")

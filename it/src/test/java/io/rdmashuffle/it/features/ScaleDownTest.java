@@ -8,6 +8,7 @@ import io.rdmashuffle.it.harness.Pages;
 import io.rdmashuffle.it.harness.Ports;
 import io.rdmashuffle.it.harness.TestCluster;
 import io.rdmashuffle.it.jobs.Executors;
+import io.rdmashuffle.it.jobs.ShuffleService;
 import io.rdmashuffle.testing.Tags;
 import java.util.Map;
 import org.apache.spark.api.java.JavaPairRDD;
@@ -99,8 +100,8 @@ class ScaleDownTest {
   }
 
   private static TestCluster.Builder observed(ShuffleService service) {
-    return service
-        .usedBy(Checks.tcp())
+    return Checks.tcp()
+        .setAll(service.settings())
         .unset("spark.shuffle.rdma.fallback.enabled")
         .set("spark.shuffle.rdma.reportInterval", "500ms")
         .set("spark.ui.enabled", "true")

@@ -236,6 +236,11 @@ public final class TestCluster implements AutoCloseable {
       return this;
     }
 
+    public Builder setAll(Map<String, String> settings) {
+      settings.forEach(conf::set);
+      return this;
+    }
+
     /** Leaves a setting at Spark's or the plugin's default. */
     public Builder unset(String key) {
       conf.remove(key);

@@ -182,7 +182,7 @@ class MonitoringTest {
     Files.writeString(Project.path("it/target/scrape.txt"), scrape);
     for (String template : List.of("grafana-dashboard.json", "prometheus-rules.yaml")) {
       assertThat(
-              Pattern.compile("rdma_shuffle_\\w+")
+              Pattern.compile("rdma_shuffle_(?!service_)\\w+")
                   .matcher(Files.readString(Project.path("conf/" + template)))
                   .results())
           .as(template)

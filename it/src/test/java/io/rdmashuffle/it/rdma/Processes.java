@@ -20,7 +20,7 @@ import java.util.concurrent.atomic.AtomicLong;
 public final class Processes {
   private Processes() {}
 
-  static void signal(long pid, String signal) {
+  public static void signal(long pid, String signal) {
     try (Child kill = Child.start("sh", "-c", "kill -" + signal + " " + pid)) {
       kill.awaitSuccess();
     }

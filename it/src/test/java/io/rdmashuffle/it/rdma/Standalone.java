@@ -2,6 +2,7 @@ package io.rdmashuffle.it.rdma;
 
 import io.rdmashuffle.it.harness.SparkHome;
 import io.rdmashuffle.it.jobs.Executors;
+import io.rdmashuffle.it.operator.PluginJar;
 import io.rdmashuffle.testing.Child;
 import io.rdmashuffle.testing.Guest;
 import io.rdmashuffle.testing.Poll;
@@ -14,9 +15,12 @@ final class Standalone implements AutoCloseable {
   private static final String PORT = "7077";
   private static final String WORK = System.getenv("TMPDIR") + "/standalone";
 
+  private final List<String> options;
   private final List<Child> daemons = new ArrayList<>();
 
-  Standalone() {
+  /** The options are for the workers' JVMs. */
+  Standalone(String... options) {
+    this.options = List.of(options);
     Guest here = Guest.here();
     try {
       start(here, "master.Master", "--host", here.hostName(), "--port", PORT);
@@ -53,15 +57,33 @@ final class Standalone implements AutoCloseable {
     List<String> command = new ArrayList<>();
     command.addAll(List.of("env", "JAVA_HOME=" + System.getProperty("java.home")));
     command.add(SparkHome.get().path().resolve("bin/java").toString());
+    command.addAll(options);
     command.addAll(List.of("-Xmx256m", "org.apache.spark.deploy." + daemon));
     command.addAll(List.of(arguments));
     daemons.add(guest.start(command.toArray(String[]::new)));
+  }
+
+  /** Starts the host service on each guest, with its default socket and no setting. */
+  void startHostServices() {
+    List<Guest> guests = List.of(Guest.here(), Guest.peer());
+    String submit = SparkHome.get().path().resolve("bin/spark-submit").toString();
+    guests.forEach(
+        guest ->
+            daemons.add(
+                guest.start(
+                    submit, "--driver-memory", "512m", PluginJar.path().toString(), "serve")));
+    guests.forEach(
+        guest ->
+            Poll.until(
+                "the service listens",
+                () -> !guest.shell("ls /run/rdma-shuffle 2>/dev/null || true").isEmpty()));
   }
 
   /** Kills the daemons and their executors. */
   @Override
   public void close() {
     daemons.forEach(Child::close);
-    List.of(Guest.here(), Guest.peer()).forEach(guest -> guest.run("rm", "-rf", WORK));
+    List.of(Guest.here(), Guest.peer())
+        .forEach(guest -> guest.run("rm", "-rf", WORK, "/run/rdma-shuffle"));
   }
 }

@@ -52,10 +52,11 @@ public final class DirectoryReader {
 
   /** Whether a newer snapshot could not say more of these outputs. */
   private static boolean areSettled(@Nullable Output[] outputs, DirectorySource owner) {
-    boolean pages = owner.record().pagedAlignment() > 0;
+    // An output that has lost its pins may yet be paged, and a service pins on demand.
+    boolean mayImprove = owner.record().pagedAlignment() > 0 || owner.id().isService();
     for (Output output : outputs) {
-      // An output that has lost its pins is listed as unregistered until it has been paged.
-      if (output == null || (pages && output.path() == BlockPath.STAGED)) {
+
+      if (output == null || (mayImprove && output.path() == BlockPath.STAGED)) {
         return false;
       }
     }

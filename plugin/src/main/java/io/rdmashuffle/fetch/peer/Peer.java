@@ -3,26 +3,37 @@ package io.rdmashuffle.fetch.peer;
 import io.rdmashuffle.block.PeerId;
 import io.rdmashuffle.block.UnavailableException;
 import io.rdmashuffle.counters.Counter;
+import io.rdmashuffle.protocol.EndpointRecord.Serving;
 import io.rdmashuffle.protocol.Message;
 import io.rdmashuffle.transport.Connection;
 import io.rdmashuffle.util.AsyncSemaphore;
 import io.rdmashuffle.util.Futures;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One owner, as all tasks of this executor see it. It keeps one session open while there is work.
- * Work for a peer that is down fails at once, and the peer is tried again behind the tasks' backs.
+ * One executor or host service, as all tasks of this executor see it. It keeps one session open
+ * while there is work. Work for a peer that is down fails at once, and the peer is tried again
+ * behind the tasks' backs.
  */
 public final class Peer {
+  /** For a service's answer that a task could do without. */
+  private static final Duration PATIENCE = Message.Reading.LONGEST_WAIT.plusSeconds(5);
+
   private final PeerId id;
   private final PeerContext context;
   private final PeerTable table;
   private final PeerHealth health;
   private final PagingHealth pagingHealth;
+  private final PeerRecords records;
   private final PeerDialer dialer;
+  private final ServiceFinder hostService;
+
+  /** Null for an executor. */
+  private final @Nullable ReadAnnouncements announcements;
 
   /** Keeps this executor to its share of the owner's windows, which each answer names. */
   private final AsyncSemaphore staging;
@@ -34,15 +45,66 @@ public final class Peer {
 
   private @Nullable CompletableFuture<PeerSession> connecting;
   private int users;
+  private long shunnedUntilNanos;
 
-  Peer(PeerId id, PeerContext context, PeerTable table) {
+  /** A service comes with its record. That of an executor is looked up. */
+  Peer(PeerId id, PeerContext context, PeerTable table, @Nullable Serving ofService) {
     this.id = id;
     this.context = context;
     this.table = table;
     this.health = new PeerHealth(id, context);
     this.pagingHealth = new PagingHealth(id, context);
     this.staging = new AsyncSemaphore(context.serial(), Message.MIN_OPEN_REQUESTS);
-    this.dialer = new PeerDialer(id, context, pagingHealth, staging::resize);
+    this.records = new PeerRecords(id, context, ofService, this::learn);
+    this.dialer = new PeerDialer(id, context, records, pagingHealth, staging::resize);
+    this.hostService = new ServiceFinder(context, table, records::lookUp);
+    this.announcements = ofService == null ? null : new ReadAnnouncements(this, context.timers());
+    this.shunnedUntilNanos = context.timers().nanoTime();
+  }
+
+  private void learn(Serving record) {
+    hostService.learn(record);
+  }
+
+  public ServiceFinder hostService() {
+    return hostService;
+  }
+
+  /** Call before a look at the directory, which is worth waiting for the result. */
+  public CompletableFuture<Void> announceRead(int shuffleId) {
+    return announcements == null
+        ? CompletableFuture.completedFuture(null)
+        : announcements.announce(shuffleId);
+  }
+
+  /** Call as a shuffle's blocks arrive. */
+  public void renewRead(int shuffleId) {
+    if (announcements != null) {
+      announcements.announce(shuffleId);
+    }
+  }
+
+  /**
+   * For a job that tasks can do without. It fails if it is slow, and after a failure no task asks
+   * for a while.
+   */
+  public <T> CompletableFuture<T> optionally(CompletableFuture<T> job) {
+    return context
+        .timers()
+        .within(PATIENCE, "Asking " + id, job.copy())
+        .whenComplete(
+            (value, thrown) -> {
+              if (thrown != null
+                  && FailureKind.of(thrown) != FailureKind.STALE_KEY
+                  && FailureKind.of(thrown) != FailureKind.BYSTANDER) {
+                shunnedUntilNanos =
+                    context.timers().nanoTime() + context.options().retryAfter().toNanos();
+              }
+            });
+  }
+
+  boolean isShunned() {
+    return context.timers().nanoTime() - shunnedUntilNanos < 0;
   }
 
   public PeerId id() {
@@ -55,7 +117,7 @@ public final class Peer {
 
   /** The most that the owner stages at once, as far as is known. */
   public int windowBytes() {
-    return dialer.windowBytes();
+    return records.windowBytes();
   }
 
   /** What READs of its paged regions must start at multiples of, or 0 if those must be staged. */
@@ -97,12 +159,13 @@ public final class Peer {
   /** Fails those who wait for a session, whose deadline ends with the endpoint's timers. */
   void stop() {
     disconnect();
+    hostService.stop();
     if (connecting != null) {
       connecting.completeExceptionally(stopping());
     }
   }
 
-  private static UnavailableException stopping() {
+  static UnavailableException stopping() {
     return new UnavailableException(Counter.FALLBACKS_NO_TRANSPORT, "This executor is stopping.");
   }
 

@@ -3,9 +3,7 @@ package io.rdmashuffle.fetch.peer;
 import io.rdmashuffle.block.PeerId;
 import io.rdmashuffle.block.UnavailableException;
 import io.rdmashuffle.counters.Counter;
-import io.rdmashuffle.protocol.EndpointRecord;
 import io.rdmashuffle.protocol.EndpointRecord.Serving;
-import io.rdmashuffle.protocol.EndpointRecords;
 import io.rdmashuffle.protocol.ProtocolException;
 import io.rdmashuffle.transport.Address;
 import io.rdmashuffle.transport.Kind;
@@ -21,11 +19,11 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
-/** Gets one owner's endpoint record, and opens sessions on the best transport that both have. */
+/** Opens sessions with one peer, on the best transport that both have. */
 final class PeerDialer {
   private static final Log LOG = Log.of(PeerDialer.class);
 
@@ -36,19 +34,19 @@ final class PeerDialer {
   private final PeerContext context;
   private final PagingHealth pagingHealth;
   private final IntConsumer onOpenRequests;
-  private @Nullable Serving record;
+  private final PeerRecords records;
 
   PeerDialer(
-      PeerId id, PeerContext context, PagingHealth pagingHealth, IntConsumer onOpenRequests) {
+      PeerId id,
+      PeerContext context,
+      PeerRecords records,
+      PagingHealth pagingHealth,
+      IntConsumer onOpenRequests) {
     this.id = id;
     this.context = context;
+    this.records = records;
     this.pagingHealth = pagingHealth;
     this.onOpenRequests = onOpenRequests;
-  }
-
-  /** The most that the owner stages at once, as far as is known. */
-  int windowBytes() {
-    return record == null ? Serving.MIN_WINDOW_BYTES : record.windowBytes();
   }
 
   /**
@@ -56,7 +54,7 @@ final class PeerDialer {
    * only with an {@link UnavailableException}.
    */
   CompletableFuture<PeerSession> whileAlive(Supplier<CompletableFuture<PeerSession>> attempt) {
-    return answerTo(context.lookup().hasEnded(id))
+    return answerTo(context.lookup()::hasEnded)
         .thenCompose(
             ended -> ended ? CompletableFuture.failedFuture(ended("has ended")) : attempt.get())
         .exceptionallyCompose(thrown -> explained(failed(thrown)));
@@ -67,14 +65,17 @@ final class PeerDialer {
     if (why.fallbackCause() != Counter.FALLBACKS_UNREACHABLE) {
       return CompletableFuture.failedFuture(why);
     }
-    return answerTo(context.lookup().isEnding(id))
+    return answerTo(context.lookup()::isEnding)
         .thenCompose(
             ending ->
                 CompletableFuture.failedFuture(
                     ending ? ended("has ended or is being removed") : why));
   }
 
-  private CompletableFuture<Boolean> answerTo(CompletableFuture<Boolean> question) {
+  /** The driver knows nothing of services. */
+  private CompletableFuture<Boolean> answerTo(Function<PeerId, CompletableFuture<Boolean>> ask) {
+    CompletableFuture<Boolean> question =
+        id.isService() ? CompletableFuture.completedFuture(false) : ask.apply(id);
     CompletableFuture<Boolean> answer =
         question.isDone()
             ? question
@@ -88,12 +89,12 @@ final class PeerDialer {
   }
 
   CompletableFuture<PeerSession> dial() {
-    return record().thenCompose(found -> open(found, 0));
+    return records.get().thenCompose(found -> open(found, 0));
   }
 
   /** Forgets the record, which may be outdated, and says what went wrong and what to do. */
   private UnavailableException failed(Throwable thrown) {
-    record = null;
+    records.forget();
     Throwable cause = Futures.unwrap(thrown);
     if (cause instanceof UnavailableException known) {
       return known;
@@ -108,40 +109,11 @@ final class PeerDialer {
     }
     return new UnavailableException(
         Counter.FALLBACKS_UNREACHABLE,
-        ("Cannot connect to %s (%s). Check the network between the two" + " hosts with the doctor.")
-            .formatted(id, cause.getMessage()));
-  }
-
-  private CompletableFuture<Serving> record() {
-    if (record != null) {
-      return CompletableFuture.completedFuture(record);
-    }
-    CompletableFuture<byte[]> lookup =
-        context.serial().adopt(context.lookup().endpointRecordOf(id));
-    return context
-        .timers()
-        .within(context.options().connectTimeout(), "Getting its endpoint record", lookup)
-        .thenCompose(this::decode);
-  }
-
-  private CompletableFuture<Serving> decode(byte[] bytes) {
-    try {
-      EndpointRecord found = EndpointRecords.decode(bytes);
-      if (!found.executorId().equals(id.executorId())) {
-        throw new UnavailableException(
-            Counter.FALLBACKS_UNREACHABLE,
-            "The endpoint record of " + id + " is that of another executor.");
-      }
-      if (found instanceof EndpointRecord.Absent absent) {
-        throw new UnavailableException(
-            Counter.FALLBACKS_PEER_HAS_NO_TRANSPORT,
-            "No transport runs in " + id + ". " + absent.reason());
-      }
-      record = (Serving) found;
-      return CompletableFuture.completedFuture(record);
-    } catch (ProtocolException | UnavailableException e) {
-      return CompletableFuture.failedFuture(e);
-    }
+        "Cannot connect to %s (%s). %s the network between the two hosts with the doctor."
+            .formatted(
+                id,
+                cause.getMessage(),
+                id.isService() ? "If it has not been stopped or restarted, check" : "Check"));
   }
 
   /** Tries the kinds of transport that both ends have, best first, from this one on. */

@@ -32,7 +32,7 @@ public final class PeerHealth {
   public static UnavailableException readsKeepFailing(PeerId id, Throwable last) {
     return new UnavailableException(
         Counter.FALLBACKS_READ_FAILED,
-        "Reading from %s keeps failing (%s). Check that executor's log, and the network."
+        "Reading from %s keeps failing (%s). Check its log, and the network."
             .formatted(id, Futures.unwrap(last).getMessage()));
   }
 
@@ -72,9 +72,12 @@ public final class PeerHealth {
     down = why;
   }
 
-  /** Why work for the peer fails at once, or null. Without a fallback it is always worth a try. */
+  /**
+   * Why work for the peer fails at once, or null. Without a fallback it is worth a try while it
+   * lives.
+   */
   @Nullable UnavailableException whyAvoided() {
-    return context.options().hasFallback() ? down : null;
+    return context.options().hasFallback() || hasEnded() ? down : null;
   }
 
   boolean isDueForRetry() {

@@ -12,6 +12,11 @@ public interface PeerLookup {
   /** Runs what may wait for a name server. */
   Executor resolver();
 
+  /** Whether the endpoint record of an executor that has ended can still be had. */
+  default boolean recordsOutliveOwners() {
+    return false;
+  }
+
   /** Asked before connecting, since an owner's address may be silent, or another's by now. */
   default CompletableFuture<Boolean> hasEnded(PeerId peer) {
     return CompletableFuture.completedFuture(false);

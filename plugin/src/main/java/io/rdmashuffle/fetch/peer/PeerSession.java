@@ -116,6 +116,12 @@ public final class PeerSession implements DirectorySource {
         .thenApply(answer -> answer.message().extents());
   }
 
+  CompletableFuture<Void> announceRead(int shuffleId) {
+    return staging
+        .ask(rails, request -> new Message.Reading(request, shuffleId), Message.Ready.class)
+        .thenRun(() -> {});
+  }
+
   /** Has the owner stage these ranges, whose lengths add up to the buffer's, and READs them. */
   public CompletableFuture<Completion> readStaged(
       int shuffleId, List<Message.Range> ranges, PoolBuffer into) {

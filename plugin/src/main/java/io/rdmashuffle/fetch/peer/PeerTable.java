@@ -1,6 +1,7 @@
 package io.rdmashuffle.fetch.peer;
 
 import io.rdmashuffle.block.PeerId;
+import io.rdmashuffle.protocol.EndpointRecord.Serving;
 import io.rdmashuffle.util.AsyncSemaphore;
 import java.util.ArrayDeque;
 import java.util.Iterator;
@@ -11,6 +12,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** All peers, and the caps on how many are connected and how many connect at once. */
 public final class PeerTable {
@@ -34,9 +36,18 @@ public final class PeerTable {
     this.connects = new AsyncSemaphore(context.serial(), context.options().maxConcurrentConnects());
   }
 
-  public Peer get(PeerId id) {
+  public Peer get(PeerId executor) {
+    return get(executor, null);
+  }
+
+  /** The same peer for all executors that name this service. */
+  Peer service(Serving record) {
+    return get(PeerId.ofService(record.nonce(), record.addresses().get(0).host()), record);
+  }
+
+  private Peer get(PeerId id, @Nullable Serving ofService) {
     assert context.serial().isCurrent();
-    Peer peer = known.computeIfAbsent(id, unused -> new Peer(id, context, this));
+    Peer peer = known.computeIfAbsent(id, unused -> new Peer(id, context, this, ofService));
     if (seated.remove(peer)) {
       seated.add(peer);
     }

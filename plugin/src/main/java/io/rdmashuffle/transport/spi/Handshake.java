@@ -4,7 +4,10 @@ import io.rdmashuffle.transport.RemoteRegion;
 import io.rdmashuffle.transport.Token;
 import io.rdmashuffle.transport.TransportException;
 import io.rdmashuffle.transport.TransportException.Reason;
+import io.rdmashuffle.transport.spi.Transport.Tenant;
 import java.nio.ByteBuffer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The first exchange on every transport: rdma_cm's private data, or a socket's first bytes. It is
@@ -33,6 +36,11 @@ public final class Handshake {
     BUSY
   }
 
+  /** A verdict, with the tenant if it is an acceptance. */
+  public record Admission(Verdict verdict, @Nullable Tenant tenant) {
+    public static final Admission BUSY = new Admission(Verdict.BUSY, null);
+  }
+
   private Handshake() {}
 
   public static byte[] hello(Token token) {
@@ -51,17 +59,21 @@ public final class Handshake {
     return hello.get(7) == OPTIONAL;
   }
 
-  /** Judges whatever a stranger sent, from index 0 to the limit. Never {@code BUSY}. */
-  public static Verdict judge(ByteBuffer hello, Token expected) {
+  /** Judges whatever a stranger sent, from index 0 to the limit. */
+  public static Admission judge(ByteBuffer hello, Function<Token, @Nullable Tenant> tenants) {
     if (hello.limit() < HELLO_BYTES || hello.getInt(0) != MAGIC) {
-      return Verdict.WRONG_TOKEN;
+      return new Admission(Verdict.WRONG_TOKEN, null);
     }
     if (hello.getShort(4) != VERSION) {
-      return Verdict.WRONG_VERSION;
+      return new Admission(Verdict.WRONG_VERSION, null);
     }
     byte[] shown = new byte[Token.BYTES];
     hello.get(8, shown);
-    return expected.equals(Token.of(shown)) ? Verdict.ACCEPTED : Verdict.WRONG_TOKEN;
+    Tenant tenant = tenants.apply(Token.of(shown));
+    if (tenant == null) {
+      return new Admission(Verdict.WRONG_TOKEN, null);
+    }
+    return tenant.hasRoom() ? new Admission(Verdict.ACCEPTED, tenant) : Admission.BUSY;
   }
 
   public static byte[] reply(Verdict verdict, int keyIndex) {

@@ -1,6 +1,10 @@
 package io.rdmashuffle.transport.spi;
 
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import io.rdmashuffle.files.DescriptorCache;
+import io.rdmashuffle.files.FileAccess;
 import io.rdmashuffle.files.FileIdentity;
 import io.rdmashuffle.files.ReopenableFile;
 import io.rdmashuffle.host.HostLimits;
@@ -83,7 +87,7 @@ public final class Memory {
     FileIdentity identity = identityOf(path, offset, length);
     Memory memory = new Memory(length);
     if (mode != null) {
-      memory.map(path, mode, offset);
+      memory.map(path, mode, offset, descriptors);
     }
     return memory.attach(path, identity, offset, forSockets, descriptors);
   }
@@ -100,12 +104,15 @@ public final class Memory {
     FileIdentity identity = identityOf(path, offset, length);
     Memory memory = new Memory(length);
     memory.paged = true;
-    Placement placement = mapper.placeForPaging(path, offset, length).orElse(null);
+    Placement placement =
+        FileAccess.of(descriptors)
+            .open(path, opened -> mapper.placeForPaging(opened, offset, length))
+            .orElse(null);
     if (placement != null) {
       memory.pagedAddress = OptionalLong.of(placement.address);
       memory.free = placement.unmap;
     } else if (mapper.kind() == Kind.VERBS) {
-      memory.map(path, MapMode.READ_ONLY, offset);
+      memory.map(path, MapMode.READ_ONLY, offset, descriptors);
     }
     return memory.attach(path, identity, offset, forSockets, descriptors);
   }
@@ -120,11 +127,11 @@ public final class Memory {
     return identity;
   }
 
-  private void map(Path path, MapMode mode, long offset) throws IOException {
+  private void map(Path path, MapMode mode, long offset, @Nullable DescriptorCache descriptors)
+      throws IOException {
+    Set<StandardOpenOption> how = mode == MapMode.READ_WRITE ? Set.of(READ, WRITE) : Set.of(READ);
     try (FileChannel channel =
-        mode == MapMode.READ_WRITE
-            ? FileChannel.open(path, StandardOpenOption.READ, StandardOpenOption.WRITE)
-            : FileChannel.open(path)) {
+        FileAccess.of(descriptors).open(path, opened -> FileChannel.open(opened, how))) {
       ByteBuffer mapping = channel.map(mode, offset, length);
       buffer = mapping;
       free = () -> DirectBuffers.free(mapping);

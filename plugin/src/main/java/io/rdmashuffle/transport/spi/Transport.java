@@ -12,6 +12,8 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** One RDMA device, or the TCP stack, with the threads that drive it. Thread-safe. */
 public interface Transport {
@@ -49,8 +51,8 @@ public interface Transport {
     return Optional.empty();
   }
 
-  /** Makes the memory addressable from {@code iova} up. The caller keeps it alive until closed. */
-  Registration register(Memory memory, long iova, Access access) throws IOException;
+  /** A new set of regions, which only the connections that are accepted for it can reach. */
+  DeviceDomain newDomain() throws IOException;
 
   /**
    * Listens on one link.
@@ -68,12 +70,31 @@ public interface Transport {
   /** Disconnects all and frees the rest. Registrations are closed before this. */
   void close();
 
+  /** A protection domain on one device. Thread-safe. */
+  interface DeviceDomain {
+    /**
+     * Makes the memory addressable from {@code iova} up. The caller keeps it alive until closed.
+     */
+    Registration register(Memory memory, long iova, Access access) throws IOException;
+
+    /** Called once. It ends when its last region and its last connection have. */
+    default void close() {}
+  }
+
+  /**
+   * What the connections that show one token get.
+   *
+   * @param hasRoom whether it may have another connection now
+   */
+  record Tenant(DeviceDomain domain, ConnectionHandler handler, boolean hasRoom) {}
+
   /**
    * How a listener answers.
    *
    * @param keyIndex told to each peer: which of a region's keys is this transport's
+   * @param tenants gives null for a token that opens nothing, and never blocks
    */
-  record Acceptor(int keyIndex, Token token, ConnectionHandler handler) {}
+  record Acceptor(int keyIndex, Function<Token, @Nullable Tenant> tenants) {}
 
   /**
    * A connection that is wanted.

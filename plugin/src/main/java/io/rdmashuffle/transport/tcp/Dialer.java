@@ -94,7 +94,7 @@ final class Dialer implements PeerSocket.User {
     }
     try {
       int keyIndex = Handshake.keyIndexOf(reply, "tcp " + call.peer());
-      TcpConnection connection = new TcpConnection(transport, wire, call.handler(), true, () -> {});
+      TcpConnection connection = new TcpConnection(transport, wire, call.handler(), null, () -> {});
       connection.start(keyIndex);
       if (!result.complete(connection)) {
         connection.close();

@@ -2,8 +2,10 @@ package io.rdmashuffle.transport.tcp;
 
 import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.transport.spi.Handshake;
+import io.rdmashuffle.transport.spi.Handshake.Admission;
 import io.rdmashuffle.transport.spi.Handshake.Verdict;
 import io.rdmashuffle.transport.spi.Transport.Acceptor;
+import io.rdmashuffle.transport.spi.Transport.Tenant;
 import io.rdmashuffle.util.Log;
 import java.nio.ByteBuffer;
 import java.util.concurrent.Future;
@@ -49,15 +51,20 @@ final class Greeter implements PeerSocket.User {
       return;
     }
     Acceptor acceptor = listener.acceptor;
-    Verdict verdict = Handshake.judge(hello, acceptor.token());
-    if (verdict == Verdict.ACCEPTED && !admission.tryAddConnection()) {
-      verdict = Verdict.BUSY;
+    Admission judged = Handshake.judge(hello, acceptor.tenants());
+    if (judged.tenant() != null && !admission.tryAddConnection()) {
+      judged = Admission.BUSY;
     }
-    boolean accepted = verdict == Verdict.ACCEPTED;
-    wire.add(OutgoingPiece.of(Handshake.reply(verdict, accepted ? acceptor.keyIndex() : 0)));
-    if (accepted) {
+    Verdict verdict = judged.verdict();
+    Tenant tenant = judged.tenant();
+    wire.add(OutgoingPiece.of(Handshake.reply(verdict, tenant != null ? acceptor.keyIndex() : 0)));
+    if (tenant != null) {
       new TcpConnection(
-              listener.transport, wire, acceptor.handler(), false, admission::removeConnection)
+              listener.transport,
+              wire,
+              tenant.handler(),
+              (RegionTable) tenant.domain(),
+              admission::removeConnection)
           .start(0);
     } else {
       LOG.warn(

@@ -2,6 +2,7 @@ package io.rdmashuffle.transport.tcp;
 
 import io.rdmashuffle.transport.Access;
 import io.rdmashuffle.transport.spi.Memory;
+import io.rdmashuffle.transport.spi.Transport;
 import io.rdmashuffle.transport.spi.Transport.Registration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -9,16 +10,17 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The regions that peers can reach, by key. Keys count up. One comes round again only after 2^32
- * others, and then with other addresses, so a stale range never matches. Thread-safe.
+ * The regions that one domain's peers can reach, by key. Keys count up. One comes round again only
+ * after 2^32 others, and then with other addresses, so a stale range never matches. Thread-safe.
  */
-final class RegionTable {
+final class RegionTable implements Transport.DeviceDomain {
   private static final int NO_KEY = 0;
 
   private final Map<Integer, ServedRegion> regions = new ConcurrentHashMap<>();
   private final AtomicInteger lastKey = new AtomicInteger();
 
-  Registration register(Memory memory, long iova, Access access) {
+  @Override
+  public Registration register(Memory memory, long iova, Access access) {
     if (access == Access.LOCAL) {
       return new Registration(NO_KEY, NO_KEY, () -> {});
     }

@@ -36,13 +36,14 @@ final class TcpConnection extends AbstractConnection implements PeerSocket.User,
   /** The idle check of an outgoing connection, or the end of an accepted one that was refused. */
   private @Nullable Future<?> slowTimer;
 
+  /** An outgoing connection serves no regions. */
   TcpConnection(
       TcpTransport transport,
       PeerSocket wire,
       ConnectionHandler handler,
-      boolean outgoing,
+      @Nullable RegionTable served,
       Runnable onTearDown) {
-    super(transport, endsOf(wire), handler, outgoing, transport.options.idleTimeout);
+    super(transport, endsOf(wire), handler, served == null, transport.options.idleTimeout);
     this.wire = wire;
 
     this.onTearDown = onTearDown;
@@ -50,7 +51,9 @@ final class TcpConnection extends AbstractConnection implements PeerSocket.User,
     idleCheckNanos =
         Math.max(BUSY_CHECK_NANOS, Scheduler.positiveNanos(transport.options.idleTimeout) / 8);
     requester = new Requester(wire::add, this::rkeyOf);
-    responder = new Responder(transport.regions, wire::add, this::lingerAfterRefusal);
+    responder =
+        new Responder(
+            served == null ? new RegionTable() : served, wire::add, this::lingerAfterRefusal);
   }
 
   private static Ends endsOf(PeerSocket wire) {

@@ -4,13 +4,11 @@ import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.nio.NioEventLoopGroup;
 import io.netty.util.concurrent.EventExecutor;
-import io.rdmashuffle.transport.Access;
 import io.rdmashuffle.transport.Address;
 import io.rdmashuffle.transport.Connection;
 import io.rdmashuffle.transport.Kind;
 import io.rdmashuffle.transport.spi.EndpointConfig;
 import io.rdmashuffle.transport.spi.Link;
-import io.rdmashuffle.transport.spi.Memory;
 import io.rdmashuffle.transport.spi.Transport;
 import io.rdmashuffle.util.Threads;
 import java.io.IOException;
@@ -33,7 +31,7 @@ final class TcpTransport implements Transport {
   private static final long SHUTDOWN_SECONDS = 30;
 
   final EndpointConfig options;
-  final RegionTable regions = new RegionTable();
+
   final SocketLimit admission;
 
   private final Link link;
@@ -75,8 +73,8 @@ final class TcpTransport implements Transport {
   }
 
   @Override
-  public Registration register(Memory memory, long iova, Access access) {
-    return regions.register(memory, iova, access);
+  public DeviceDomain newDomain() {
+    return new RegionTable();
   }
 
   @Override

@@ -18,16 +18,22 @@ final class AcceptAttempt implements EventChannel.Owner {
   private final VerbsTransport transport;
   private final CmId request;
   private final int peerDepth;
-  private final Transport.Acceptor acceptor;
+  private final int keyIndex;
+  private final Transport.Tenant tenant;
   private boolean cancelled;
 
   /** Takes over the request's id. */
   AcceptAttempt(
-      VerbsTransport transport, CmId request, int peerDepth, Transport.Acceptor acceptor) {
+      VerbsTransport transport,
+      CmId request,
+      int peerDepth,
+      int keyIndex,
+      Transport.Tenant tenant) {
     this.transport = transport;
     this.request = request;
     this.peerDepth = peerDepth;
-    this.acceptor = acceptor;
+    this.keyIndex = keyIndex;
+    this.tenant = tenant;
   }
 
   static void reject(CmId request, Verdict verdict) {
@@ -43,7 +49,12 @@ final class AcceptAttempt implements EventChannel.Owner {
     request.setAckTimeout(transport.options);
     transport.countAccepted(1);
     try {
-      QueuePair.make(transport.device, request, false, this::accept, this::onNoQueuePair);
+      QueuePair.make(
+          transport.device,
+          request,
+          (ProtectionDomains.Domain) tenant.domain(),
+          this::accept,
+          this::onNoQueuePair);
     } catch (IOException | RuntimeException | OutOfMemoryError e) {
       onNoQueuePair(e);
     }
@@ -59,12 +70,12 @@ final class AcceptAttempt implements EventChannel.Owner {
     transport.countAccepted(-1);
     VerbsConnection connection = null;
     try {
-      connection = new VerbsConnection(transport, request, queuePair, acceptor.handler(), false);
+      connection = new VerbsConnection(transport, request, queuePair, tenant.handler(), false);
       if (!cancelled) {
         queuePair.postReceives();
         NativeHelpers.accept(
             request.handle(),
-            Handshake.reply(Verdict.ACCEPTED, acceptor.keyIndex()),
+            Handshake.reply(Verdict.ACCEPTED, keyIndex),
             Math.min(peerDepth, transport.device.responderResources()));
         queuePair.shortenRnrTimer();
         return;

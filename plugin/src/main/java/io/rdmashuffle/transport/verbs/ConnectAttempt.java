@@ -98,7 +98,12 @@ final class ConnectAttempt implements EventChannel.Owner {
         stepsAway++;
       }
       case ROUTE_RESOLVED -> {
-        QueuePair.make(transport.device, id, true, made -> connect(id, made), this::onStepFailed);
+        QueuePair.make(
+            transport.device,
+            id,
+            transport.device.domains.outgoing,
+            made -> connect(id, made),
+            this::onStepFailed);
         stepsAway++;
       }
       case ESTABLISHED -> {

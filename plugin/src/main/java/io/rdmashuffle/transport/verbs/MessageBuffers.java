@@ -27,13 +27,13 @@ final class MessageBuffers implements AutoCloseable {
   private final int sends;
   private int nextSend;
 
-  MessageBuffers(ProtectionDomains domains, boolean outgoing) throws IOException {
+  MessageBuffers(ProtectionDomains.Domain domain, boolean outgoing) throws IOException {
     sends = sends(outgoing);
     memory = Memory.allocate(bytes(outgoing));
     bytes = memory.buffer();
     address = NativeHelpers.addressOf(bytes);
     try {
-      registration = domains.registerPrivate(outgoing, memory);
+      registration = domain.registerPrivate(memory);
     } catch (IOException e) {
       memory.close();
       throw e;

@@ -81,7 +81,7 @@ final class OpenDevice implements AutoCloseable {
   private void requirePinnableMemory() throws IOException {
     Memory probe = Memory.allocate(LEAST_PINNABLE_BYTES);
     try {
-      domains.registerPrivate(true, probe).close();
+      domains.outgoing.registerPrivate(probe).close();
     } catch (NativeCallException e) {
       throw new IOException(
           "%s cannot pin even %s KiB: %s"

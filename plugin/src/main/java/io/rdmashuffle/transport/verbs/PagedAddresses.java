@@ -4,6 +4,7 @@ import io.rdmashuffle.nativehelpers.NativeHelpers;
 import io.rdmashuffle.transport.spi.Memory;
 import java.io.FileInputStream;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -39,7 +40,10 @@ final class PagedAddresses {
       for (long leap = 0; ; leap = Math.min(MAX_LEAP_BYTES, 2 * leap + FIRST_LEAP_BYTES)) {
         long address = take(leap + span + page) + leap;
         if (NativeHelpers.mapFileAt(in.getFD(), offset - lead, span, address)) {
-          NativeHelpers.populateCached(address, span);
+          // To others than a file's writers, the kernel says that every page is cached.
+          if (Files.isWritable(file)) {
+            NativeHelpers.populateCached(address, span);
+          }
           return new Memory.Placement(address + lead, () -> NativeHelpers.unmap(address, span));
         }
       }

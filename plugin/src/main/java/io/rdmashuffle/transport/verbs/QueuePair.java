@@ -40,7 +40,7 @@ final class QueuePair {
   static void make(
       OpenDevice device,
       CmId id,
-      boolean outgoing,
+      ProtectionDomains.Domain domain,
       Consumer<QueuePair> onMade,
       Consumer<Throwable> onFailure)
       throws TransportException {
@@ -52,7 +52,7 @@ final class QueuePair {
     }
     int serial = device.completions.nextSerial();
     device.setup.run(
-        () -> new QueuePair(device, id, outgoing, serial),
+        () -> new QueuePair(device, id, domain, serial),
         onMade,
         failure -> {
           slots.give(MessageBuffers.RECEIVES);
@@ -62,17 +62,17 @@ final class QueuePair {
   }
 
   /** On the setup thread, so it changes nothing of the completion queue's. */
-  private QueuePair(OpenDevice device, CmId id, boolean outgoing, int serial) throws IOException {
+  private QueuePair(OpenDevice device, CmId id, ProtectionDomains.Domain domain, int serial)
+      throws IOException {
+    boolean outgoing = domain == device.domains.outgoing;
     this.id = id;
     this.serial = serial;
     CompletionQueue completions = device.completions;
     int depth = QueueMemory.sendDepth(outgoing, device.queueDepth());
     try {
-      buffers = resources.add(new MessageBuffers(device.domains, outgoing), MessageBuffers::close);
-      qp =
-          RdmaCm.open()
-              .createQP(
-                  id.disni(), device.domains.domain(outgoing), attributes(completions, depth));
+      // Their region keeps the domain alive for the queue pair, which it outlives.
+      buffers = resources.add(new MessageBuffers(domain, outgoing), MessageBuffers::close);
+      qp = RdmaCm.open().createQP(id.disni(), domain.pd, attributes(completions, depth));
     } catch (IOException | RuntimeException | Error e) {
       resources.close();
       throw e;

@@ -7,9 +7,11 @@ import io.rdmashuffle.transport.Address;
 import io.rdmashuffle.transport.Kind;
 import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.transport.spi.Handshake;
+import io.rdmashuffle.transport.spi.Handshake.Admission;
 import io.rdmashuffle.transport.spi.Handshake.Verdict;
 import io.rdmashuffle.transport.spi.Link;
 import io.rdmashuffle.transport.spi.Transport;
+import io.rdmashuffle.transport.spi.Transport.Tenant;
 import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.net.BindException;
@@ -97,8 +99,9 @@ final class VerbsListener implements Transport.Listening, EventChannel.Owner {
   private void judge(CmEvent event) {
     try {
       CmId request = transport.device.channel.adopt(event.id());
-      Verdict verdict = Handshake.judge(event.privateData(), acceptor.token());
-      if (verdict == Verdict.ACCEPTED
+      Admission judged = Handshake.judge(event.privateData(), acceptor.tenants());
+      Tenant tenant = judged.tenant();
+      if (tenant != null
           && Handshake.isOptional(event.privateData())
           && !transport.hasRoomToSpare()) {
         // No warning, since the peer does without.
@@ -106,12 +109,11 @@ final class VerbsListener implements Transport.Listening, EventChannel.Owner {
         request.close();
         return;
       }
-      if (verdict == Verdict.ACCEPTED && !transport.canAccept()) {
-        verdict = Verdict.BUSY;
-      }
-      if (verdict == Verdict.ACCEPTED) {
-        new AcceptAttempt(transport, request, event.initiatorDepth(), acceptor).start();
+      if (tenant != null && transport.canAccept()) {
+        new AcceptAttempt(transport, request, event.initiatorDepth(), acceptor.keyIndex(), tenant)
+            .start();
       } else {
+        Verdict verdict = tenant == null ? judged.verdict() : Verdict.BUSY;
         try (request) {
           LOG.warn(
               verdict.name(),

@@ -2,7 +2,6 @@ package io.rdmashuffle.transport.verbs;
 
 import io.rdmashuffle.nativehelpers.NativeCallException;
 import io.rdmashuffle.nativehelpers.NativeHelpers;
-import io.rdmashuffle.transport.Access;
 import io.rdmashuffle.transport.Connection;
 import io.rdmashuffle.transport.Kind;
 import io.rdmashuffle.transport.TransportException;
@@ -105,9 +104,9 @@ final class VerbsTransport implements Transport, ProgressLoop.Work, SharedContex
   }
 
   @Override
-  public Registration register(Memory memory, long iova, Access access) throws IOException {
+  public DeviceDomain newDomain() throws IOException {
     requireDevice();
-    return device.domains.register(memory, iova, access);
+    return device.domains.newDomain();
   }
 
   @Override
@@ -299,6 +298,7 @@ final class VerbsTransport implements Transport, ProgressLoop.Work, SharedContex
     LOG.warn("device", message);
     abortAll(Reason.LOCAL, message);
     loop.watch();
+    device.domains.explainClosing(message);
     device.close();
   }
 

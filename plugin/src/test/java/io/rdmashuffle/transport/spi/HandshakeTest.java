@@ -74,7 +74,10 @@ class HandshakeTest {
   }
 
   private Verdict judge(byte[] hello) {
-    return Handshake.judge(ByteBuffer.wrap(hello), token);
+    return Handshake.judge(
+            ByteBuffer.wrap(hello),
+            shown -> token.equals(shown) ? new Transport.Tenant(null, null, true) : null)
+        .verdict();
   }
 
   private static void assertMeans(byte[] reply, Reason reason) {

@@ -137,7 +137,8 @@ class LifecycleTest {
     Transport transport = new VerbsProvider().open(DEFAULTS).get(0);
     Memory memory = Memory.allocate(4096);
     long iova = NativeHelpers.addressOf(memory.buffer());
-    Transport.Registration late = transport.register(memory, iova, Access.LOCAL);
+    Transport.DeviceDomain domain = transport.newDomain();
+    Transport.Registration late = domain.register(memory, iova, Access.LOCAL);
     CountDownLatch racing = new CountDownLatch(20);
     CompletableFuture<Throwable> end =
         CompletableFuture.supplyAsync(
@@ -145,7 +146,7 @@ class LifecycleTest {
                 catchThrowable(
                     () -> {
                       while (true) {
-                        transport.register(memory, iova, Access.REMOTE_READ).close();
+                        domain.register(memory, iova, Access.REMOTE_READ).close();
                         racing.countDown();
                       }
                     }));

@@ -85,7 +85,8 @@ class PagedRegionTest {
       assertThat(paging.mode()).as(paging.reason()).isNotEqualTo(Paging.Mode.NONE);
       assertThat(directory).isEmptyDirectory();
 
-      RemoteRegion source = pair.owner.registerPagedFile(file("a", 0), 0, BYTES, null).remote();
+      RemoteRegion source =
+          pair.owner.domain().registerPagedFile(file("a", 0), 0, BYTES, null).remote();
       Region target = pair.reader.allocate(BYTES, Access.LOCAL);
       Connection connection = pair.connect();
       assertThat(connection.pathMtuBytes()).isEqualTo(4096);
@@ -109,7 +110,7 @@ class PagedRegionTest {
     String evict = "sync %s; dd if=%s iflag=nocache count=0 status=none".formatted(file, file);
     Guest.here().shell(evict);
     try (Pair pair = new Pair()) {
-      Region region = pair.owner.registerPagedFile(file, 0, BYTES, null);
+      Region region = pair.owner.domain().registerPagedFile(file, 0, BYTES, null);
       assertThat(residentKibibytes(region)).as("registering reads no disk").isZero();
       Connection connection = pair.connect();
       Region half = pair.reader.allocate(BYTES / 2, Access.LOCAL);
@@ -126,7 +127,7 @@ class PagedRegionTest {
   void cachedPagesAreMappedAheadAndAllGoesWithTheRegion() throws Exception {
     Path file = file("a", 0);
     try (Pair pair = new Pair()) {
-      Region region = pair.owner.registerPagedFile(file, 2 * PAGE, BYTES / 2, null);
+      Region region = pair.owner.domain().registerPagedFile(file, 2 * PAGE, BYTES / 2, null);
       assertThat(residentKibibytes(region)).isEqualTo(BYTES / 2 >> 10);
       assertThat(Census.lines("/proc/self/maps", file.toString()))
           .singleElement()
@@ -156,7 +157,7 @@ class PagedRegionTest {
   void pagesThatWereCutOffGiveAnError() throws Exception {
     Path file = file("a", 0);
     try (Pair pair = new Pair()) {
-      RemoteRegion source = pair.owner.registerPagedFile(file, 0, BYTES, null).remote();
+      RemoteRegion source = pair.owner.domain().registerPagedFile(file, 0, BYTES, null).remote();
       Connection connection = pair.connect();
       readAndCheck(pair.reader, connection, source);
       try (FileChannel channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
@@ -177,11 +178,11 @@ class PagedRegionTest {
     Path fresh = file("new", 8);
     try (Pair pair = new Pair()) {
       List<RemoteRegion> stale = new ArrayList<>();
-      try (Region paged = pair.owner.registerPagedFile(old, 0, BYTES, null);
+      try (Region paged = pair.owner.domain().registerPagedFile(old, 0, BYTES, null);
           Region pinned = pair.owner.registerFile(old, 0, BYTES)) {
         stale.addAll(List.of(paged.remote(), pinned.remote()));
       }
-      RemoteRegion paged = pair.owner.registerPagedFile(fresh, 0, BYTES, null).remote();
+      RemoteRegion paged = pair.owner.domain().registerPagedFile(fresh, 0, BYTES, null).remote();
       RemoteRegion pinned = pair.owner.registerFile(fresh, 0, BYTES).remote();
       assertThat(paged.address()).isGreaterThan(stale.get(0).address() + BYTES);
       assertThat(paged.address() + BYTES).isLessThan(pair.source.address());
@@ -206,7 +207,7 @@ class PagedRegionTest {
       } catch (IOException e) {
         System.out.println("pinning " + e.getMessage());
       }
-      RemoteRegion region = endpoint.registerPagedFile(file, 0, length, null).remote();
+      RemoteRegion region = endpoint.domain().registerPagedFile(file, 0, length, null).remote();
       Address address = endpoint.listen(TOKEN, ConnectionHandler.IGNORE).addresses().get(0);
       System.out.println("port " + address.port());
       byte[] description = region.writeTo(ByteBuffer.allocate(64)).array();
@@ -246,7 +247,8 @@ class PagedRegionTest {
     try (Pair pair = new Pair()) {
       Paging paging = pair.owner.testPaging(directory);
       System.out.println(paging);
-      RemoteRegion source = pair.owner.registerPagedFile(file("a", 0), 0, BYTES, null).remote();
+      RemoteRegion source =
+          pair.owner.domain().registerPagedFile(file("a", 0), 0, BYTES, null).remote();
       Region target = pair.reader.allocate(BYTES, Access.LOCAL);
       Rails rails = await(pair.reader.connectRails(List.of(pair.address), TOKEN, pair, WAIT));
       assertThat(rails.pathMtuBytes()).isEqualTo(1024);
@@ -298,15 +300,15 @@ class PagedRegionTest {
     Path file = file("a", 0);
     TransportOptions options = DEFAULTS.withTcpBindHost("127.0.0.1");
     try (Endpoint owner = Endpoint.open(options, new VerbsProvider(), new TcpProvider())) {
-      RemoteRegion source = owner.registerPagedFile(file, 0, BYTES, null).remote();
+      RemoteRegion source = owner.domain().registerPagedFile(file, 0, BYTES, null).remote();
       for (Address address : owner.listen(TOKEN, ConnectionHandler.IGNORE).addresses()) {
         Connection connection =
             await(owner.connect(address, TOKEN, ConnectionHandler.IGNORE, WAIT));
         readAndCheck(owner, connection, source);
       }
-      assertThatThrownBy(() -> owner.registerPagedFile(file, 1, BYTES, null))
+      assertThatThrownBy(() -> owner.domain().registerPagedFile(file, 1, BYTES, null))
           .hasMessageContaining("has " + BYTES + " bytes");
-      assertThatThrownBy(() -> owner.registerPagedFile(file, 0, 256 << 20, null))
+      assertThatThrownBy(() -> owner.domain().registerPagedFile(file, 0, 256 << 20, null))
           .hasMessageContaining("several regions");
       assertThat(owner.testPaging(directory.resolve("absent")).reason()).contains("absent");
     }
@@ -320,7 +322,7 @@ class PagedRegionTest {
       Paging paging = pair.owner.testPaging(directory);
       assertThat(paging.mode()).isEqualTo(Paging.Mode.NONE);
       assertThat(paging.reason()).contains("rxe0", "does not offer on-demand paging");
-      assertThatThrownBy(() -> pair.owner.registerPagedFile(file("a", 0), 0, BYTES, null))
+      assertThatThrownBy(() -> pair.owner.domain().registerPagedFile(file("a", 0), 0, BYTES, null))
           .hasMessageContaining(paging.reason());
     }
   }

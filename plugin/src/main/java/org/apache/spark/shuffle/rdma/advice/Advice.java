@@ -22,14 +22,17 @@ public record Advice(String counter, String text, Map<String, String> settings) 
   }
 
   /** For blocks that only Spark's shuffle service still has. {@code which} names them. */
-  public static Advice onEndedOwners(String which) {
+  public static Advice onEndedOwners(String which, boolean hadService) {
     Draft draft = new Draft(Counter.FALLBACKS_OWNER_ENDED);
     draft.say(
-        "%s came from executors that had ended, so only Spark's shuffle service could send them. That is normal under"
-            + " dynamic allocation.",
+        "%s came from executors that had ended, so only Spark's shuffle service could send them. That is normal under dynamic allocation.",
         which);
     draft.say(
-        "To keep them on RDMA, keep their executors: set %s and %s, or raise spark.dynamicAllocation.executorIdleTimeout.",
+        hadService
+            ? "Check that the host service runs on every host. One that starts anew serves nothing of executors that ended before."
+            : "To keep them on RDMA, run the host service on every host: spark-submit rdma-shuffle.jar serve.");
+    draft.say(
+        "Or keep their executors: set %s and %s, or raise spark.dynamicAllocation.executorIdleTimeout.",
         draft.set("spark.dynamicAllocation.shuffleTracking.enabled", true),
         draft.set("spark.shuffle.service.enabled", false));
     return draft.done();

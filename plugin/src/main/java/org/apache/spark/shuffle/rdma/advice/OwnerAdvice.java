@@ -41,7 +41,7 @@ public final class OwnerAdvice {
                     (ExecutorFigures each) -> each.view().get(Counter.STAGING_SERVED_BYTES) > 0)
                 .thenComparingLong(each -> each.view().get(Counter.OUTPUT_BYTES_PEAK)));
     this.bounds = Objects.requireNonNull(largest.ownerBounds());
-    this.sizing = new Sizing(conf, bounds);
+    this.sizing = new Sizing(conf, bounds, totals.get(Counter.OUTPUTS_TOLD) > 0);
   }
 
   /** The driver's warning. Empty unless more than half of the remote bytes were staged. */
@@ -96,6 +96,10 @@ public final class OwnerAdvice {
         mostWereStaged(totals) ? "Most" : "Many",
         totals.size(Counter.BYTES_STAGED),
         size(totals.remoteBytes()));
+    if (totals.get(Counter.OUTPUTS_TOLD) > 0) {
+      draft.say(
+          "The host service did not pin them: its budget was full, or their executors have a memory limit, under which it pins nothing.");
+    }
     long peak = largest.view().get(Counter.OUTPUT_BYTES_PEAK);
     long budget = largest.view().get(Counter.PINNED_BUDGET);
     if (bounds.deployment() == Deployment.BARE && totals.get(Counter.UNPINNED_BYTES) > 0) {
@@ -106,7 +110,7 @@ public final class OwnerAdvice {
       // One value serves all, so it must also hold what another had no trouble with.
       sizing.adviseBudget(
           draft, highest(each -> each.view().get(Counter.OUTPUT_BYTES_PEAK)), budget);
-    } else if (found.isEmpty()) {
+    } else if (found.isEmpty() && totals.get(Counter.OUTPUTS_TOLD) == 0) {
       draft.say(
           "No bound explains it. Outputs that migrate to another executor are always staged.");
     }

@@ -40,7 +40,8 @@ final class ReducerAdvice {
     ReducerAdvice advice = new ReducerAdvice(figures);
     long ended = advice.totals.get(Counter.FALLBACKS_OWNER_ENDED);
     if (ended > 0 && new SparkSettings(conf).releasesOwners()) {
-      advice.found.add(Advice.onEndedOwners(ended + " blocks"));
+      advice.found.add(
+          Advice.onEndedOwners(ended + " blocks", advice.totals.get(Counter.OUTPUTS_TOLD) > 0));
     }
     advice.worstAt(ReducerAdvice::copiedBytes).ifPresent(advice::advisePool);
     advice.adviseLinks();

@@ -33,9 +33,11 @@ public final class Sizing {
 
   private final SparkConf conf;
   private final OwnerBounds bounds;
+  private final boolean hasService;
   private long moreDirectoryBytes;
 
-  Sizing(SparkConf conf, OwnerBounds bounds) {
+  Sizing(SparkConf conf, OwnerBounds bounds, boolean hasService) {
+    this.hasService = hasService;
     this.conf = conf;
     this.bounds = bounds;
   }
@@ -49,7 +51,7 @@ public final class Sizing {
    */
   public static List<Advice> forOutputs(SparkConf conf, long bytes, long outputs, long entryBytes) {
     OwnerBounds bounds = boundsUnder(conf);
-    Sizing sizing = new Sizing(conf, bounds);
+    Sizing sizing = new Sizing(conf, bounds, false);
     List<Advice> found = new ArrayList<>();
     long regions = outputs + bytes / Settings.REGION_BYTES.in(conf);
     if (regionsFor(regions) > bounds.regions()) {
@@ -168,6 +170,10 @@ public final class Sizing {
       draft.say("On-demand paging is %s", bounds.paging());
     } else if (bounds.deployment() != Deployment.YARN) {
       draft.say("Or set %s=true, if the doctor recommends it.", Settings.ON_DEMAND_PAGING.key());
+    }
+    if (bounds.deployment() == Deployment.YARN && !hasService) {
+      draft.say(
+          "Or run the host service on every host, which pins what executors cannot, unless YARN limits their memory by cgroups.");
     }
   }
 

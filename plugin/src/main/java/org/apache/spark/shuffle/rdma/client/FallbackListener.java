@@ -11,7 +11,7 @@ record FallbackListener(BlockFetchingListener listener, CounterSink counters, bo
     implements BlockFetchingListener {
   @Override
   public void onBlockFetchSuccess(String name, ManagedBuffer bytes) {
-    new Arrival(BlockPath.FALLBACK, null, toDisk, 0).count(counters, 1, 0, bytes.size());
+    new Arrival(BlockPath.FALLBACK, null, false, toDisk, 0).count(counters, 1, 0, bytes.size());
     listener.onBlockFetchSuccess(name, bytes);
   }
 

@@ -139,6 +139,7 @@ final class SparkBlockSource implements BlockSource {
         new Arrival(
             path,
             null,
+            false,
             reported.remoteBytesReadToDisk() > onDiskBefore,
             TimeUnit.MILLISECONDS.toNanos(millis));
     return new BlockBatch(request.peer, blocks, extents, bytes, arrival);

@@ -7,6 +7,9 @@ import io.rdmashuffle.util.Scheduler;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
@@ -24,6 +27,12 @@ import org.apache.spark.shuffle.IndexShuffleBlockResolver;
  * its file, so the record never migrates and never counts as shuffle data.
  */
 final class EndpointRecordExchange {
+  /**
+   * Spark's shuffle service caches a block's length, so the record keeps room for naming a host
+   * service.
+   */
+  private static final int SPARE_BYTES = 2048;
+
   private final IndexShuffleBlockResolver resolver;
   private final BlockStoreClient client;
   private final int shuffleId;
@@ -37,12 +46,32 @@ final class EndpointRecordExchange {
   }
 
   void publish(EndpointRecord record) throws IOException {
-    byte[] bytes = EndpointRecords.encode(record);
+    byte[] encoded = EndpointRecords.encode(record);
+    byte[] bytes = Arrays.copyOf(encoded, encoded.length + SPARE_BYTES);
     long mapId = mapIdOf(record.executorId());
     File temporary = resolver.createTempFile(resolver.getDataFile(shuffleId, mapId));
     Files.write(temporary.toPath(), bytes);
     resolver.writeMetadataFileAndCommit(
         shuffleId, mapId, new long[] {bytes.length}, new long[0], temporary);
+  }
+
+  /**
+   * Replaces the published record at one stroke, so that a peer gets the whole of one or the other.
+   */
+  void republish(EndpointRecord record) throws IOException {
+    File published = resolver.getDataFile(shuffleId, mapIdOf(record.executorId()));
+    byte[] encoded = EndpointRecords.encode(record);
+    int length = (int) Files.size(published.toPath());
+    if (encoded.length > length) {
+      throw new IOException("its addresses do not fit the endpoint record");
+    }
+    Path temporary = resolver.createTempFile(published).toPath();
+    try {
+      Files.write(temporary, Arrays.copyOf(encoded, length));
+      Files.move(temporary, published.toPath(), StandardCopyOption.ATOMIC_MOVE);
+    } finally {
+      Files.deleteIfExists(temporary);
+    }
   }
 
   /** Asks on one of {@code threads}, which it gives up after that time, answered or not. */

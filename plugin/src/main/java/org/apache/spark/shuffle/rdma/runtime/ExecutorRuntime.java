@@ -86,7 +86,8 @@ public final class ExecutorRuntime implements AutoCloseable {
                     limits,
                     files.own,
                     cache,
-                    counters));
+                    counters,
+                    timer));
     transport = outcome.transport();
     whyNoTransport = outcome.whyNone();
 
@@ -175,6 +176,13 @@ public final class ExecutorRuntime implements AutoCloseable {
     } else {
       // The output is safe on disk, and can be staged whatever goes wrong here.
       LOG.guard(() -> transport.server.publish(shuffleId, mapId, task.stageId(), index));
+      if (transport.service != null) {
+        transport.service.committed(
+            shuffleId,
+            mapId,
+            transport.server.isRegistered(shuffleId, mapId),
+            !staleChecksums.contains(shuffleId, mapId));
+      }
     }
   }
 
@@ -184,6 +192,9 @@ public final class ExecutorRuntime implements AutoCloseable {
     if (transport == null) {
       cache.forget(shuffleId);
     } else {
+      if (transport.service != null) {
+        transport.service.removed(shuffleId);
+      }
       transport.server.remove(shuffleId);
       transport.fetcher.forget(shuffleId);
     }

@@ -12,28 +12,29 @@ import io.rdmashuffle.local.OutputCache;
 import io.rdmashuffle.local.OutputFiles;
 import io.rdmashuffle.protocol.EndpointRecord;
 import io.rdmashuffle.serve.OutputServer;
+import io.rdmashuffle.serve.ServeHost;
+import io.rdmashuffle.serve.ServerEvents;
+import io.rdmashuffle.service.link.ServiceLink;
 import io.rdmashuffle.transport.Endpoint;
-import io.rdmashuffle.transport.Kind;
-import io.rdmashuffle.transport.Provider;
-import io.rdmashuffle.transport.tcp.TcpProvider;
-import io.rdmashuffle.transport.verbs.VerbsProvider;
 import io.rdmashuffle.util.JarVersion;
 import io.rdmashuffle.util.Log;
+import io.rdmashuffle.util.Scheduler;
 import io.rdmashuffle.util.Threads;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadPoolExecutor;
 import org.apache.spark.SparkConf;
 import org.apache.spark.rpc.RpcEnv;
 import org.apache.spark.shuffle.rdma.settings.ComponentOptions;
+import org.apache.spark.shuffle.rdma.settings.ExecutorHosts;
 import org.apache.spark.shuffle.rdma.settings.ReducerBounds;
 import org.apache.spark.shuffle.rdma.settings.Settings;
 import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
 import org.apache.spark.shuffle.rdma.settings.SparkSettings;
 import org.apache.spark.storage.BlockManager;
+import org.jspecify.annotations.Nullable;
 
 /** An executor's endpoint, with the owner and the reducer on it, and their threads. Thread-safe. */
 final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
@@ -49,11 +50,16 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
       HostLimits limits,
       OutputFiles files,
       OutputCache cache,
-      Counters counters) {}
+      Counters counters,
+      Scheduler timer) {}
 
   final OutputServer server;
+
+  /** Null where no host service can be used. */
+  final @Nullable ServiceLink service;
+
   final RemoteFetcher fetcher;
-  final EndpointRecord.Serving record;
+  private final EndpointRecord.Serving record;
   final ReducerBounds reducerBounds;
 
   private final BlockManager blockManager;
@@ -83,54 +89,65 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
     this.executors = new LiveExecutors(conf, parts.rpcEnv);
     this.lookupNanos = fetchOptions.peers().connectTimeout().toNanos();
     this.fetcher = new RemoteFetcher(endpoint, this, fetchOptions, parts.counters);
+    ServiceLink link = ServiceLinks.of(parts, this::record, parts.timer);
+    ServerEvents events =
+        link == null
+            ? ServerEvents.NONE
+            : new ServerEvents() {
+              @Override
+              public void onWithdrawn(int shuffleId, long mapId) {
+                link.withdrawn(shuffleId, mapId);
+              }
+            };
+    this.service = link;
     this.server =
         new OutputServer(
-            endpoint, parts.files, parts.cache, disk, plan.serveOptions, parts.counters);
-    plan.start(server);
+            new ServeHost(endpoint, disk, plan.serveOptions),
+            parts.files,
+            parts.cache,
+            parts.counters,
+            events);
+    plan.start(server::unpin);
     this.record = server.record(blockManager.executorId(), Settings.QUEUE_DEPTH.in(conf));
   }
 
-  /**
-   * Opens the transports that are set, or tcp alone if verbs cannot run.
-   *
-   * @throws IOException with the cause and the remedy
-   */
+  /** Throws IOException with the cause and the remedy. */
   static ExecutorTransport open(Parts parts) throws IOException {
-    List<Kind> kinds = Settings.TRANSPORTS.in(parts.conf);
-    try {
-      return open(parts, kinds);
-    } catch (IOException e) {
-      if (kinds.size() == 1) {
-        throw e;
-      }
-      ExecutorTransport tcpOnly = open(parts, List.of(Kind.TCP));
-      LOG.warn("verbs", "RDMA is not in use on this executor, only tcp. " + e.getMessage());
-      return tcpOnly;
+    return Transports.open(
+        parts.conf,
+        parts.blockManager.blockManagerId().host(),
+        endpoint -> {
+          Path scratch = parts.blockManager.diskBlockManager().localDirs()[0].toPath();
+          OwnerPlan plan =
+              new OwnerPlan(
+                  parts.conf,
+                  ExecutorHosts.ofThisProcess(parts.conf, parts.limits),
+                  ComponentOptions.memory(parts.conf),
+                  endpoint,
+                  scratch);
+          try {
+            return new ExecutorTransport(parts, endpoint, plan);
+          } catch (IOException | RuntimeException e) {
+            plan.close();
+            throw e;
+          }
+        });
+  }
+
+  private EndpointRecord.Serving record() {
+    return record;
+  }
+
+  /** Makes it known to its peers, and to a host service. */
+  void announce() throws IOException {
+    records.publish(record);
+    logStart();
+    if (service != null) {
+      service.start();
     }
   }
 
-  private static ExecutorTransport open(Parts parts, List<Kind> kinds) throws IOException {
-    Provider[] providers =
-        kinds.stream()
-            .map(kind -> kind == Kind.VERBS ? new VerbsProvider() : new TcpProvider())
-            .toArray(Provider[]::new);
-    String host = parts.blockManager.blockManagerId().host();
-    Endpoint endpoint = Endpoint.open(ComponentOptions.transport(parts.conf, host), providers);
-    OwnerPlan plan = null;
-    try {
-      Path scratch = parts.blockManager.diskBlockManager().localDirs()[0].toPath();
-      plan = new OwnerPlan(parts.conf, parts.limits, endpoint, scratch);
-      return new ExecutorTransport(parts, endpoint, plan);
-    } catch (IOException | RuntimeException e) {
-      endpoint.close();
-      if (plan != null) {
-        plan.close();
-      }
-      throw e;
-    }
-  }
-
-  void logStart() {
+  private void logStart() {
     LOG.info(
         "RDMA Shuffle %s listens on %s; %s, buffer pool %s MiB"
             .formatted(
@@ -148,6 +165,11 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
   @Override
   public CompletableFuture<byte[]> endpointRecordOf(PeerId peer) {
     return records.lookUp(peer, lookups, endpoint.scheduler(), lookupNanos);
+  }
+
+  @Override
+  public boolean recordsOutliveOwners() {
+    return blockManager.externalShuffleServiceEnabled();
   }
 
   /** Spark lists the outputs of an ended executor only where a shuffle service has them. */
@@ -194,6 +216,9 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
     server.close();
     endpoint.close();
     plan.close();
+    if (service != null) {
+      service.close();
+    }
     disk.shutdown();
     relief.shutdown();
     lookups.shutdownNow();

@@ -10,7 +10,6 @@ import io.rdmashuffle.host.MemoryRequest;
 import io.rdmashuffle.host.OwnerBounds;
 import io.rdmashuffle.host.PinAllowance;
 import io.rdmashuffle.host.PinLedger;
-import io.rdmashuffle.serve.OutputServer;
 import io.rdmashuffle.serve.PagingChoice;
 import io.rdmashuffle.serve.ServeOptions;
 import io.rdmashuffle.transport.Endpoint;
@@ -19,13 +18,16 @@ import io.rdmashuffle.util.Log;
 import io.rdmashuffle.util.Scheduler;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.function.LongUnaryOperator;
 import org.apache.spark.SparkConf;
 import org.apache.spark.shuffle.rdma.settings.ComponentOptions;
-import org.apache.spark.shuffle.rdma.settings.ExecutorHosts;
 import org.apache.spark.shuffle.rdma.settings.Settings;
 import org.jspecify.annotations.Nullable;
 
-/** Settles, once the devices are open, what an executor may pin and whether it pages on demand. */
+/**
+ * Settles, once the devices are open, what an executor or a host service may pin and whether it
+ * pages on demand.
+ */
 final class OwnerPlan implements AutoCloseable {
   private static final Log LOG = Log.of(OwnerPlan.class);
 
@@ -44,9 +46,9 @@ final class OwnerPlan implements AutoCloseable {
    *
    * @param scratch a directory on the file system of the map outputs
    */
-  OwnerPlan(SparkConf conf, HostLimits limits, Endpoint endpoint, Path scratch) throws IOException {
-    ExecutorHost host = ExecutorHosts.ofThisProcess(conf, limits);
-    MemoryRequest request = ComponentOptions.memory(conf);
+  OwnerPlan(
+      SparkConf conf, ExecutorHost host, MemoryRequest request, Endpoint endpoint, Path scratch)
+      throws IOException {
     int devices = endpoint.pinningDevices();
     long queueBytes = endpoint.queueBytesPerPeer();
     // This throws before there is a ledger to close.
@@ -103,10 +105,10 @@ final class OwnerPlan implements AutoCloseable {
     }
   }
 
-  /** Call it once the server that got {@link #serveOptions} exists. */
-  void start(OutputServer server) {
+  /** Call it before the first output. See {@link HostPinAllowance#start}. */
+  void start(LongUnaryOperator unpin) {
     if (allowance != null) {
-      allowance.start(server::unpin);
+      allowance.start(unpin);
     }
   }
 

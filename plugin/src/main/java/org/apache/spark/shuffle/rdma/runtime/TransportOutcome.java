@@ -30,8 +30,7 @@ record TransportOutcome(@Nullable ExecutorTransport transport, UnavailableExcept
     try {
       TransportConditions.require(new SparkSettings(parts.conf()), parts.format());
       opened = ExecutorTransport.open(parts);
-      parts.records().publish(opened.record);
-      opened.logStart();
+      opened.announce();
       return new TransportOutcome(
           opened, new UnavailableException(Counter.FALLBACKS_NO_TRANSPORT, ""));
     } catch (IOException e) {

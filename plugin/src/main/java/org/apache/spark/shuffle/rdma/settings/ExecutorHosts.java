@@ -22,11 +22,9 @@ public final class ExecutorHosts {
   public static ExecutorHost ofThisProcess(SparkConf conf, HostLimits limits) {
     CgroupLimit cgroup = CgroupLimit.ofThisProcess();
     long memoryBytes = HostMemory.OF_THIS_HOST.totalBytes();
-    boolean confined =
-        cgroup.bytes() < memoryBytes || !cgroup.seesAllGroups() || HostLimits.hasOwnProcessIds();
     return new ExecutorHost(
         limits,
-        deployment(conf, System.getenv(), confined),
+        deployment(conf, System.getenv(), cgroup.confines(memoryBytes)),
         memoryBytes,
         cgroup.bytes(),
         PlatformDependent.estimateMaxDirectMemory(),

@@ -7,6 +7,7 @@ import static org.apache.spark.shuffle.rdma.settings.ValueTypes.number;
 import static org.apache.spark.shuffle.rdma.settings.ValueTypes.orAuto;
 import static org.apache.spark.shuffle.rdma.settings.ValueTypes.size;
 
+import io.rdmashuffle.protocol.Notice;
 import io.rdmashuffle.transport.Kind;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -77,7 +78,7 @@ public final class Settings {
           "maxPinnedBytes",
           "auto",
           orAuto(size("0", "1p")),
-          "An executor's budget for pinned map outputs. Outputs beyond it are paged or staged."
+          "The budget of an executor, or of the host service, for pinned map outputs. Outputs beyond it are paged or staged."
               + " `auto` follows the host's memory, or the memory overhead in a container.");
 
   public static final Setting<Boolean> ON_DEMAND_PAGING =
@@ -231,6 +232,18 @@ public final class Settings {
   public static final Setting<Integer> TCP_THREADS =
       declare("tcp.threads", "2", number(1, 128), "The threads that serve all sockets.");
 
+  public static final Setting<String> SERVICE_SOCKET =
+      declare(
+          "service.socket",
+          Notice.DEFAULT_SOCKET,
+          ValueTypes.SOCKET,
+          "The Unix socket on which the host service listens, and executors look for it. Empty means that there is none.");
+  public static final Setting<Integer> SERVICE_METRICS_PORT =
+      declare(
+          "service.metricsPort",
+          "0",
+          number(0, 65535),
+          "The port on which the host service answers Prometheus, at `tcp.bindAddress`. With 0 it does not.");
   public static final Setting<Duration> REPORT_INTERVAL =
       declare(
           "reportInterval",

@@ -1,6 +1,7 @@
 package org.apache.spark.shuffle.rdma.settings;
 
 import io.rdmashuffle.transport.Kind;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -17,6 +18,8 @@ final class ValueTypes {
   static final ValueType<String> HOST =
       new ValueType<>("a host name or an IP address", ValueTypes::toHost);
 
+  static final ValueType<String> SOCKET =
+      new ValueType<>("an absolute path of up to 100 bytes, or nothing", ValueTypes::toSocket);
   static final ValueType<List<String>> NAMES =
       new ValueType<>("names between commas", ValueTypes::toNames);
 
@@ -68,6 +71,14 @@ final class ValueTypes {
 
   private static String toHost(String text) {
     if (!text.matches("[\\w.:%\\[\\]-]*")) {
+      throw new IllegalArgumentException();
+    }
+    return text;
+  }
+
+  /** The kernel takes no longer one. */
+  private static String toSocket(String text) {
+    if (!text.matches("(/\\P{Cc}*[^/])?") || text.getBytes(StandardCharsets.UTF_8).length > 100) {
       throw new IllegalArgumentException();
     }
     return text;

@@ -69,7 +69,7 @@ public final class ShuffleTab extends SparkUITab {
     serve(
         "/rdma/metrics",
         "text/plain;version=0.0.4",
-        request -> PrometheusText.of(application, figures.get()));
+        request -> MetricsPage.of(application, figures.get()));
   }
 
   @Override

@@ -45,6 +45,15 @@ final class TabPage {
             BlockPath.REPORTED.stream()
                 .map(path -> path + " " + totals.size(path.bytes))
                 .collect(Collectors.joining(", "))));
+    if (totals.get(Counter.BYTES_SERVICE) + totals.get(Counter.OUTPUTS_TOLD) > 0) {
+      facts.add(
+          fact(
+              "From host services:",
+              "%s, which is %s of remote"
+                  .formatted(
+                      totals.size(Counter.BYTES_SERVICE),
+                      totals.shareOfRemote(Counter.BYTES_SERVICE))));
+    }
     if (totals.unseenBytes() > 0) {
       facts.add(
           fact(

@@ -102,7 +102,7 @@ class TabTest {
     String labels = "{application_id=\"app-1\",application_name=\"a \\\"b\\\"\\\\\\n\"";
 
     List<String> series =
-        PrometheusText.of(CONF, application.figures())
+        MetricsPage.of(CONF, application.figures())
             .lines()
             .filter(line -> !line.startsWith("#"))
             .toList();

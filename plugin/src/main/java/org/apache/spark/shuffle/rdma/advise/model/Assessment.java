@@ -171,7 +171,7 @@ public final class Assessment {
       // Keeping executors has its price, so those settings are the user's to choose.
       String which =
           "About %s of the remote bytes".formatted(Units.share(ended, totals.remoteBytes));
-      notes.add(Advice.onEndedOwners(which).text());
+      notes.add(Advice.onEndedOwners(which, false).text());
     }
     List<Advice> sizes =
         Sizing.forOutputs(conf, held.peakBytes, held.peakOutputs, held.peakEntryBytes);

@@ -1,8 +1,8 @@
-package io.rdmashuffle.it.features;
+package io.rdmashuffle.it.jobs;
 
-import io.rdmashuffle.it.harness.TestCluster;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import org.apache.spark.network.TransportContext;
 import org.apache.spark.network.server.TransportServer;
 import org.apache.spark.network.shuffle.ExternalBlockHandler;
@@ -11,26 +11,29 @@ import org.apache.spark.network.util.MapConfigProvider;
 import org.apache.spark.network.util.TransportConf;
 
 /** Spark's external shuffle service, able to merge pushed blocks, in this JVM on a free port. */
-final class ShuffleService implements AutoCloseable {
+public final class ShuffleService implements AutoCloseable {
   private final ExternalBlockHandler handler;
   private final TransportContext transport;
   private final TransportServer server;
 
-  ShuffleService() throws IOException {
+  public ShuffleService() throws IOException {
     TransportConf conf = new TransportConf("shuffle", MapConfigProvider.EMPTY);
     handler = new ExternalBlockHandler(conf, null, new RemoteBlockPushResolver(conf, null));
     transport = new TransportContext(conf, handler);
     server = transport.createServer("127.0.0.1", 0, List.of());
   }
 
-  int port() {
+  public int port() {
     return server.getPort();
   }
 
-  TestCluster.Builder usedBy(TestCluster.Builder cluster) {
-    return cluster
-        .set("spark.shuffle.service.enabled", "true")
-        .set("spark.shuffle.service.port", Integer.toString(port()));
+  /** What an application sets to use it. */
+  public Map<String, String> settings() {
+    return Map.of(
+        "spark.shuffle.service.enabled",
+        "true",
+        "spark.shuffle.service.port",
+        Integer.toString(port()));
   }
 
   @Override

@@ -1,9 +1,16 @@
-package io.rdmashuffle.transport;
+package io.rdmashuffle.transport.spi;
 
+import io.rdmashuffle.transport.Access;
+import io.rdmashuffle.transport.Connection;
+import io.rdmashuffle.transport.ConnectionHandler;
+import io.rdmashuffle.transport.Endpoint;
+import io.rdmashuffle.transport.Kind;
+import io.rdmashuffle.transport.Paging;
 import io.rdmashuffle.transport.Paging.Mode;
-import io.rdmashuffle.transport.spi.Link;
-import io.rdmashuffle.transport.spi.Memory;
-import io.rdmashuffle.transport.spi.Transport;
+import io.rdmashuffle.transport.Region;
+import io.rdmashuffle.transport.RemoteRegion;
+import io.rdmashuffle.transport.Token;
+import io.rdmashuffle.transport.TransportException;
 import io.rdmashuffle.transport.spi.Transport.Listening;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -22,7 +29,7 @@ import java.util.Random;
  * Decides by the bytes of real READs whether paging on demand works, since a device can claim it
  * and still return wrong bytes with success. Each link READs a scratch file from itself.
  */
-final class PagingSelfTest {
+public final class PagingSelfTest {
   private static final Duration TIMEOUT = Duration.ofSeconds(20);
   private static final int PAGES = 64;
 
@@ -33,14 +40,14 @@ final class PagingSelfTest {
   private final int page = Memory.pageBytes();
   private final byte[] content = new byte[PAGES * page];
 
-  PagingSelfTest(Endpoint endpoint, List<Transport> transports) {
+  public PagingSelfTest(Endpoint endpoint, List<Transport> transports) {
     this.endpoint = endpoint;
     this.transports = transports;
     new Random(PAGES).nextBytes(content);
   }
 
   /** The verdict of the least capable link. */
-  Paging run(Path scratchDirectory) {
+  public Paging run(Path scratchDirectory) {
     List<Transport> devices = transports.stream().filter(t -> t.kind() == Kind.VERBS).toList();
     if (devices.isEmpty()) {
       return Paging.off("no RDMA device is in use, and tcp pins nothing");
@@ -70,7 +77,7 @@ final class PagingSelfTest {
       int half = content.length / 2;
       writer.write(content, 0, half);
       writer.setLength(content.length);
-      try (Region source = endpoint.registerPagedFile(file, 0, content.length, null);
+      try (Region source = endpoint.domain().registerPagedFile(file, 0, content.length, null);
           Region target = endpoint.allocate(content.length, Access.LOCAL)) {
         writer.write(content, half, half);
         return readFromItself(device, link, source.remote(), target);
@@ -84,8 +91,14 @@ final class PagingSelfTest {
       throws IOException {
     Token token = Token.random();
     ConnectionHandler handler = ConnectionHandler.IGNORE;
+    int keyIndex = transports.indexOf(device);
+    Transport.Tenant tenant =
+        new Transport.Tenant(endpoint.domain().onDevice(keyIndex), handler, true);
     Listening listener =
-        device.listen(link, 0, new Transport.Acceptor(transports.indexOf(device), token, handler));
+        device.listen(
+            link,
+            0,
+            new Transport.Acceptor(keyIndex, shown -> token.equals(shown) ? tenant : null));
     InetSocketAddress itself = new InetSocketAddress(link.ip(), listener.address().port());
     long deadlineNanos = endpoint.scheduler().deadlineAfter(TIMEOUT);
     Transport.Call call = new Transport.Call(link, itself, token, handler, deadlineNanos, false);

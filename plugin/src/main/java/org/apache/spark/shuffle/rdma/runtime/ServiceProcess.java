@@ -1,0 +1,131 @@
+package org.apache.spark.shuffle.rdma.runtime;
+
+import io.rdmashuffle.host.ExecutorHost;
+import io.rdmashuffle.host.HostLimits;
+import io.rdmashuffle.nativehelpers.NativeLibrary;
+import io.rdmashuffle.serve.ServeHost;
+import io.rdmashuffle.service.HostService;
+import io.rdmashuffle.service.daemon.ServiceMetrics;
+import io.rdmashuffle.service.daemon.ServiceSocket;
+import io.rdmashuffle.transport.Endpoint;
+import io.rdmashuffle.util.JarVersion;
+import io.rdmashuffle.util.Log;
+import io.rdmashuffle.util.Scheduler;
+import io.rdmashuffle.util.Threads;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.concurrent.ThreadPoolExecutor;
+import org.apache.spark.SparkConf;
+import org.apache.spark.shuffle.rdma.settings.ServiceOptions;
+import org.apache.spark.shuffle.rdma.settings.Settings;
+import org.apache.spark.util.Utils;
+import org.jspecify.annotations.Nullable;
+
+/** A running host service: its endpoint, its threads and its sockets. */
+final class ServiceProcess implements AutoCloseable {
+  private static final Log LOG = Log.of(ServiceProcess.class);
+  private static final long LEAST_SWEEP_PAUSE_NANOS = 1_000_000_000;
+
+  /** So that sweeping takes a tenth of one core at most, however many outputs there are. */
+  private static final int PAUSE_PER_SWEEP = 9;
+
+  private final Endpoint endpoint;
+  private final OwnerPlan plan;
+  private final ThreadPoolExecutor disk;
+  private final ServeHost host;
+  private final HostService service;
+
+  /** Its own, since a sweep waits for disks. */
+  private final Scheduler sweeper = Scheduler.onOwnThread();
+
+  private ServiceProcess(SparkConf conf, HostLimits limits, Endpoint endpoint) throws IOException {
+    this.endpoint = endpoint;
+    int devices = endpoint.pinningDevices();
+    ExecutorHost where = ServiceOptions.host(limits);
+    plan =
+        new OwnerPlan(
+            conf,
+            where,
+            ServiceOptions.memory(conf, where, devices),
+            endpoint,
+            Path.of(System.getProperty("java.io.tmpdir")));
+    disk = Threads.pool("disk", plan.diskThreads);
+    try {
+      host = new ServeHost(endpoint, disk, plan.serveOptions);
+    } catch (IOException e) {
+      plan.close();
+      throw e;
+    }
+    service = new HostService(host, disk, ServiceOptions.limits(conf, limits, devices));
+    plan.start(service::unpin);
+  }
+
+  /**
+   * Serves until the JVM is told to end.
+   *
+   * @throws IOException with the cause and the remedy, if it cannot start
+   */
+  static void run(SparkConf conf, Path socketPath) throws IOException {
+    NativeLibrary.load();
+    ServiceSocket.clear(socketPath);
+    HostLimits limits = HostLimits.ofThisProcess();
+    try (ServiceMetrics metrics = openMetrics(conf);
+        ServiceProcess process =
+            Transports.open(
+                conf,
+                Utils.localHostName(),
+                endpoint -> new ServiceProcess(conf, limits, endpoint))) {
+      ServiceSocket socket =
+          new ServiceSocket(
+              socketPath,
+              process.service,
+              ServiceOptions.maxExecutors(limits),
+              process.endpoint.scheduler());
+      // The kernel releases everything else.
+      Runtime.getRuntime().addShutdownHook(new Threads("stop").newThread(socket::close));
+      if (metrics != null) {
+        metrics.start(process.service, socket);
+      }
+      LOG.info(
+          "RDMA Shuffle %s serves this host's executors through %s, and listens on %s; %s"
+              .formatted(
+                  JarVersion.get(),
+                  socketPath,
+                  process.host.addresses(),
+                  process.plan.describeBudget()));
+      process.plan.logChoices();
+      process.sweep();
+      socket.acceptAll();
+    }
+  }
+
+  private static @Nullable ServiceMetrics openMetrics(SparkConf conf) throws IOException {
+    int port = Settings.SERVICE_METRICS_PORT.in(conf);
+    String address = Settings.TCP_BIND_ADDRESS.in(conf);
+    return port == 0
+        ? null
+        : new ServiceMetrics(
+            address.isEmpty()
+                ? new InetSocketAddress(port)
+                : new InetSocketAddress(InetAddress.getByName(address), port));
+  }
+
+  private void sweep() {
+    long start = System.nanoTime();
+    LOG.guard(service::sweep);
+    sweeper.schedule(
+        this::sweep,
+        Math.max(LEAST_SWEEP_PAUSE_NANOS, PAUSE_PER_SWEEP * (System.nanoTime() - start)));
+  }
+
+  @Override
+  public void close() {
+    sweeper.close();
+    service.close();
+    endpoint.close();
+    plan.close();
+    disk.shutdown();
+  }
+}

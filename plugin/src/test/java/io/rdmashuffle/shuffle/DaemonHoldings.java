@@ -1,0 +1,56 @@
+package io.rdmashuffle.shuffle;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.rdmashuffle.host.KernelFiles;
+import io.rdmashuffle.testing.Child;
+import java.util.List;
+
+/**
+ * What the host service holds with no application.
+ *
+ * @param threads but those of its disk pool and of the compiler, which end when idle
+ * @param liveBytes of its heap after a collection
+ */
+record DaemonHoldings(
+    long regions, long descriptors, List<String> threads, long liveBytes, long directBuffers) {
+  /** Classes, and the JDK's own caches, that a later application is the first to use. */
+  private static final long HEAP_SLACK_BYTES = 300 << 10;
+
+  static DaemonHoldings of(Daemon daemon) {
+    daemon.await("applications", 0);
+    daemon.await("connections_accepted", 0);
+    String histogram = "";
+    // The first collection only finds the direct buffers that the second one frees.
+    for (int i = 0; i < 2; i++) {
+      try (Child jcmd =
+          Child.start(
+              System.getProperty("java.home") + "/bin/jcmd",
+              Long.toString(daemon.process.pid()),
+              "GC.class_histogram")) {
+        histogram = jcmd.awaitSuccess();
+      }
+    }
+    assertThat(histogram).doesNotContain("ServedApplication\n", "KnownOutput\n", "OutputServer\n");
+    return new DaemonHoldings(
+        daemon.metric("regions"),
+        daemon.list("fd").size(),
+        daemon.list("task").stream()
+            .map(task -> KernelFiles.after("", task.resolve("comm")))
+            .filter(name -> !name.matches("rdma-shuffle-di|C1 Compiler.*"))
+            .sorted()
+            .toList(),
+        Long.parseLong(histogram.replaceFirst("(?s).*Total +\\d+ +(\\d+).*", "$1")),
+        Long.parseLong(
+            histogram.replaceFirst("(?s).* (\\d+) +\\d+ +java.nio.DirectByteBuffer .*", "$1")));
+  }
+
+  void requireNoMoreThan(DaemonHoldings first) {
+    System.out.printf("After the first application: %s%nAfter the last: %s%n", first, this);
+    assertThat(regions).isEqualTo(first.regions).isZero();
+    assertThat(descriptors).as("descriptors").isLessThanOrEqualTo(first.descriptors);
+    assertThat(threads).isEqualTo(first.threads);
+    assertThat(liveBytes).as("live heap").isLessThan(first.liveBytes + HEAP_SLACK_BYTES);
+    assertThat(directBuffers).as("direct buffers").isLessThan(first.directBuffers + 20);
+  }
+}
