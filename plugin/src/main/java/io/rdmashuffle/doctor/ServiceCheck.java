@@ -53,9 +53,10 @@ final class ServiceCheck {
       boolean confined = CgroupLimit.ofThisProcess().confines(HostMemory.OF_THIS_HOST.totalBytes());
       return Finding.ok(
           CHECK,
-          "this user's executors can use the one on %s%s"
+          "this user's executors can use the one on %s for files in %s%s"
               .formatted(
                   socket,
+                  String.join(", ", arguments.directories()),
                   confined ? ". Under a memory limit, as here, it pins none of their files" : ""));
     } catch (ServiceConnection.RefusedException e) {
       return Finding.warn(

@@ -14,6 +14,8 @@ import io.rdmashuffle.fetch.locate.LocateResult;
 import io.rdmashuffle.fetch.locate.LocatedBlock;
 import io.rdmashuffle.fetch.peer.Peer;
 import io.rdmashuffle.protocol.Message;
+import io.rdmashuffle.transport.TransportException;
+import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.util.Log;
 import java.util.List;
 import java.util.Map;
@@ -168,7 +170,13 @@ final class FetchStateMachine {
     for (TransferPlan next = planner.next(); next != null; next = planner.next()) {
       TransferPlan plan = next;
       BlockTransfer transfer = new BlockTransfer(context, shuffleId, plan, () -> !closed);
-      after(transfer.run(), (arrival, thrown) -> transferred(plan, transfer, arrival, thrown));
+      boolean givenUp = plan.route().isShortcut() && plan.peer().isShunned();
+      CompletableFuture<Arrival> moved =
+          givenUp
+              ? CompletableFuture.failedFuture(
+                  new TransportException(Reason.FLUSHED, "the service has just failed"))
+              : transfer.run();
+      after(moved, (arrival, thrown) -> transferred(plan, transfer, arrival, thrown));
     }
     if (planner.isStarved() && context.starved().add(this)) {
       context.timers().after(FetchAccount.ASK_AGAIN_NANOS, () -> execute(this::askAgain));
@@ -186,6 +194,7 @@ final class FetchStateMachine {
     TransferTarget target = plan.target();
     planner.filled(target);
     if (thrown != null) {
+      plan.peer().shunAfter(plan.route().isShortcut() ? thrown : null);
       free(target);
       failed(plan.route(), plan.refs(), plan.isListed(), thrown);
       return;

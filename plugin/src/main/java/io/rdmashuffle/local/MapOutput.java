@@ -24,6 +24,7 @@ public final class MapOutput implements AutoCloseable {
 
   public final Path path;
   private final ReopenableFile<SharedFile> data;
+  private final FileIdentity identity;
   public final long length;
   public final int generation;
   public final int partitions;
@@ -47,6 +48,7 @@ public final class MapOutput implements AutoCloseable {
       throws IOException {
     path = paths.data();
     FileIdentity file = FileIdentity.of(path);
+    identity = file;
     length = file.size();
     generation = generationOf(file);
     try (SharedFile index = descriptors.access.open(paths.index(), SharedFile::new)) {
@@ -75,6 +77,7 @@ public final class MapOutput implements AutoCloseable {
       throws IOException {
     path = paths.data();
     FileIdentity file = FileIdentity.of(path);
+    identity = file;
     length = file.size();
     generation = generationOf(file);
     partitions = index.lengths().length;
@@ -95,6 +98,16 @@ public final class MapOutput implements AutoCloseable {
     long identity =
         RecordChecks.mix(RecordChecks.mix(0, file.modifiedNanos()), Objects.hashCode(file.inode()));
     return (int) RecordChecks.mix(identity, file.size());
+  }
+
+  /** The fixed part allows for a usual path. */
+  long heapBytes() {
+    return heapBytes(partitions) + 2L * Math.max(0, path.toString().length() - 128);
+  }
+
+  /** Whether this is the file whose index it has, whatever its time. */
+  public boolean isOf(FileIdentity file) {
+    return identity.atAnyTime().equals(file.atAnyTime());
   }
 
   static long heapBytes(int partitions) {

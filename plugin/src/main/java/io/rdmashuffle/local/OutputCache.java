@@ -114,7 +114,7 @@ public final class OutputCache implements AutoCloseable {
     }
     MapOutput output = loader.load(files.of(shuffleId, mapId));
     synchronized (this) {
-      long bytes = MapOutput.heapBytes(output.partitions);
+      long bytes = output.heapBytes();
       // Files that were replaced or removed while they were being opened must not be kept.
       if (invalidations == invalidationsBefore
           && output.hasWholeIndex()
@@ -183,7 +183,7 @@ public final class OutputCache implements AutoCloseable {
 
   private void drop(@Nullable Entry entry) {
     if (entry != null) {
-      heapBytes -= MapOutput.heapBytes(entry.output.partitions);
+      heapBytes -= entry.output.heapBytes();
       entry.output.close();
     }
   }

@@ -55,9 +55,10 @@ record FileRegistrar(
                 : domain.registerFile(output.path, at, length, descriptors);
         regions.add(new ChargedRegion(shuffleId, mapId, region, chargeOf(length, 1, paged), mark));
       }
-      int fileGeneration = MapOutput.generationOf(FileIdentity.of(output.path));
-      // Paging can come long after the commit, and finds the file by its name.
-      if (paged && fileGeneration != output.generation) {
+      FileIdentity file = FileIdentity.of(output.path);
+      int fileGeneration = MapOutput.generationOf(file);
+      // This can come long after the commit, and finds the file by its name.
+      if (!output.isOf(file) || (paged && fileGeneration != output.generation)) {
         throw new IOException(output.path + " has changed since it was committed.");
       }
       done = true;

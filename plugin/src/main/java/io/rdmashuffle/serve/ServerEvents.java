@@ -4,9 +4,17 @@ package io.rdmashuffle.serve;
 public interface ServerEvents {
   ServerEvents NONE = new ServerEvents() {};
 
-  default boolean hasRoomForConnection() {
+  /** An optional connection is one that its reducer can do without. */
+  default boolean hasRoomForConnection(boolean optional) {
     return true;
   }
+
+  /** Whether one more request may wait. If so, {@link #onRequestLeft} follows. */
+  default boolean admitsRequest() {
+    return true;
+  }
+
+  default void onRequestLeft() {}
 
   /** A reducer says that it reads this shuffle, and waits until {@code ready} has run. */
   default void onReading(int shuffleId, Runnable ready) {

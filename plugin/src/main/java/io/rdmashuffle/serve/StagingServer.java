@@ -113,26 +113,32 @@ final class StagingServer implements ConnectionHandler {
   }
 
   private boolean admit(Connection connection, Message request) {
-    if (waitingRequests.incrementAndGet() <= MAX_WAITING_REQUESTS) {
+    if (waitingRequests.incrementAndGet() <= MAX_WAITING_REQUESTS && events.admitsRequest()) {
       return true;
     }
-    turnAway(connection, request);
+    waitingRequests.decrementAndGet();
+    reply(connection, new Message.Refused(request.id(), true));
     return false;
+  }
+
+  private void stopsWaiting() {
+    waitingRequests.decrementAndGet();
+    events.onRequestLeft();
   }
 
   /** The reducer asks again after a pause. */
   private void turnAway(Connection connection, Message request) {
-    waitingRequests.decrementAndGet();
+    stopsWaiting();
     reply(connection, new Message.Refused(request.id(), true));
   }
 
   private void ready(Connection connection, Message.Reading request) {
-    waitingRequests.decrementAndGet();
+    stopsWaiting();
     reply(connection, new Message.Ready(request.id()));
   }
 
   private void locate(Connection connection, Locate request) {
-    waitingRequests.decrementAndGet();
+    stopsWaiting();
     List<Extent> extents = new ArrayList<>();
     for (BlockName block : request.blocks()) {
       int from = block.partition();
@@ -151,7 +157,7 @@ final class StagingServer implements ConnectionHandler {
   }
 
   private void stage(Connection connection, Stage request, Window window) {
-    waitingRequests.decrementAndGet();
+    stopsWaiting();
     Message.Staged staged = null;
     try {
       if (connection.isOpen()) {

@@ -1,5 +1,6 @@
 package io.rdmashuffle.service;
 
+import io.rdmashuffle.serve.Charge;
 import io.rdmashuffle.service.KnownShuffle.Use;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -25,7 +26,8 @@ final class EvictionPolicy {
       ServedApplication claimant,
       int shuffleId,
       boolean beingRead,
-      long needed) {
+      Charge lacking) {
+    long needed = lacking.amountOf(lacking);
     Map<ServedApplication, Long> held = new HashMap<>(Map.of(claimant, needed));
     holdings.forEach(each -> held.merge(each.application(), each.amount(), Long::sum));
     Map<Integer, Long> applicationsOfUser =
@@ -54,6 +56,8 @@ final class EvictionPolicy {
           holder == claimant
               ? 0
               : (load.applyAsLong(holder) - claimantsLoad) / weight.applyAsLong(holder);
+      // A shuffle can give up its part of the directory only as a whole.
+      excess = lacking.directoryBytes() > 0 && each.amount() > excess ? 0 : excess;
       long allowed = each.use().compareTo(rank) < 0 ? left : each.use() == rank ? excess : 0;
       long taken = Math.min(Math.min(left, allowed), each.amount());
       if (taken > 0) {

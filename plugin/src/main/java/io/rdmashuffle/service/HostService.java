@@ -19,6 +19,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
+import java.util.stream.Collectors;
 
 /**
  * The applications that one host serves. Whoever runs it calls {@link #sweep} every moment.
@@ -27,10 +28,14 @@ import java.util.concurrent.Executor;
 public final class HostService implements AutoCloseable {
   private static final Log LOG = Log.of(HostService.class);
 
+  /** Each takes up to 4 KiB of heap. */
+  private static final int MAX_WAITING_REQUESTS = 16_384;
+
   final ServeHost host;
   final Scheduler clock;
-  final Executor disk;
+  final Executor steps;
   final Quota records;
+  final Quota requests = new Quota(MAX_WAITING_REQUESTS);
 
   private final ServiceLimits limits;
   private final Quota admissions;
@@ -44,11 +49,15 @@ public final class HostService implements AutoCloseable {
 
   private boolean closed;
 
-  /** The host stays the caller's, to close after this. */
-  public HostService(ServeHost host, Executor disk, ServiceLimits limits) {
+  /**
+   * The host stays the caller's, to close after this.
+   *
+   * @param steps registers and releases, apart from the disk threads, whose queue can be long
+   */
+  public HostService(ServeHost host, Executor steps, ServiceLimits limits) {
     this.host = host;
     this.clock = host.endpoint.scheduler();
-    this.disk = disk;
+    this.steps = steps;
     this.limits = limits;
     this.records = new Quota(limits.recordBytes());
     this.admissions = new Quota(limits.applications());
@@ -140,23 +149,30 @@ public final class HostService implements AutoCloseable {
     shareOut();
   }
 
-  /** Divides the windows and the caches among the applications that are being read. */
+  /**
+   * Divides the windows and the caches among the users who are reading, and then among their
+   * applications.
+   */
   void shareOut() {
-    int readers =
-        (int) Math.max(1, applications.stream().filter(ServedApplication::isBeingRead).count());
+    Map<Integer, Long> readByUser =
+        applications.stream()
+            .filter(ServedApplication::isBeingRead)
+            .collect(Collectors.groupingBy(each -> each.key.user(), Collectors.counting()));
     for (ServedApplication application : applications) {
-      if (application.isBeingRead()) {
+      int parts = (int) (readByUser.size() * readByUser.getOrDefault(application.key.user(), 0L));
+      if (parts > 0 && application.isBeingRead()) {
         application.limit(
-            host.options.windows() / readers,
-            limits.indexBytes() / readers,
-            limits.openFiles() / readers);
+            host.options.windows() / parts,
+            limits.indexBytes() / parts,
+            limits.openFiles() / parts);
       } else {
         application.limit(1, 0, 0);
       }
     }
   }
 
-  boolean hasRoomForConnection(int user) {
+  /** Optional ones leave half of what a user can have to reducers that have none yet. */
+  boolean hasRoomForConnection(int user, boolean optional) {
     long held = 1;
     long total = 1;
     for (ServedApplication application : applications) {
@@ -164,14 +180,14 @@ public final class HostService implements AutoCloseable {
       held += application.key.user() == user ? open : 0;
       total += open;
     }
-    return Quota.allows(held, total, limits.connections());
+    return Quota.allows(optional ? 3 * held : held, total, limits.connections());
   }
 
   /** Returns whether others have given way, in the first budget that is lacking. */
   boolean makeRoom(ServedApplication claimant, int shuffleId, boolean beingRead, Charge lacking) {
     Charge part = lacking.firstPart();
     Map<Holding, Long> chosen =
-        EvictionPolicy.choose(holdings(part), claimant, shuffleId, beingRead, part.amountOf(part));
+        EvictionPolicy.choose(holdings(part), claimant, shuffleId, beingRead, part);
     chosen.forEach((holding, amount) -> evict(holding, part.scaledTo(amount)));
     return !chosen.isEmpty();
   }

@@ -41,8 +41,8 @@ final class KnownShuffle {
   /** Whether an output has found no room, or lost it, since all were last due. */
   boolean lacksRoom;
 
-  /** Whether the outputs that are due now need not look for room. */
-  boolean searchedInVain;
+  /** Of the outputs that are due now, none this long need look for room. */
+  long leastBytesWithoutRoom = Long.MAX_VALUE;
 
   private boolean wasRead;
   private boolean writtenSinceRead;
@@ -72,7 +72,7 @@ final class KnownShuffle {
       outputs.values().stream().filter(KnownOutput::needsService).forEach(due::add);
       allDueNanos = now;
       lacksRoom = false;
-      searchedInVain = false;
+      leastBytesWithoutRoom = Long.MAX_VALUE;
     }
     wasRead = true;
     writtenSinceRead = false;

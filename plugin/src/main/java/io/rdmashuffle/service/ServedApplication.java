@@ -30,8 +30,8 @@ import org.jspecify.annotations.Nullable;
  * One application's outputs on this host, and their server. Thread-safe.
  *
  * <p>An output costs only a record while its executor serves it. The others are offered to the
- * server, those that are being read first. That work runs on the disk threads, one step at a time,
- * so applications take turns, and an output's offer never overtakes its removal.
+ * server, those that are being read first. That work runs on shared threads, one step at a time, so
+ * applications take turns, and an output's offer never overtakes its removal.
  */
 final class ServedApplication implements OutputFiles, ServerEvents {
   private static final Log LOG = Log.of(ServedApplication.class);
@@ -184,8 +184,18 @@ final class ServedApplication implements OutputFiles, ServerEvents {
   }
 
   @Override
-  public boolean hasRoomForConnection() {
-    return service.hasRoomForConnection(key.user);
+  public boolean hasRoomForConnection(boolean optional) {
+    return service.hasRoomForConnection(key.user, optional);
+  }
+
+  @Override
+  public boolean admitsRequest() {
+    return service.requests.take(key.user, 1);
+  }
+
+  @Override
+  public void onRequestLeft() {
+    service.requests.giveBack(key.user, 1);
   }
 
   /**
@@ -281,7 +291,7 @@ final class ServedApplication implements OutputFiles, ServerEvents {
 
   /** If no thread can be started, the next sweep tries again. */
   private void work() {
-    if (startsWork() && !PoolJob.start(service.disk, this::takeStep)) {
+    if (startsWork() && !PoolJob.start(service.steps, this::takeStep)) {
       synchronized (this) {
         working = false;
       }
@@ -304,7 +314,7 @@ final class ServedApplication implements OutputFiles, ServerEvents {
     List<Runnable> ready = shuffle.takeReady(now());
     if (shuffle.due.isEmpty()) {
       unsettled.remove().isQueued = false;
-      shuffle.searchedInVain = false;
+      shuffle.leastBytesWithoutRoom = Long.MAX_VALUE;
     }
     if (shuffle.due.isEmpty() || !ready.isEmpty()) {
       return () -> ready.forEach(Runnable::run);
@@ -325,7 +335,7 @@ final class ServedApplication implements OutputFiles, ServerEvents {
     // A pin leaves the page charged to its writer's limit, and the kernel would kill that writer.
     // On tcp nothing is pinned.
     boolean mayPin = !output.notice.confined() || service.host.endpoint.pinningDevices() == 0;
-    boolean searches = !shuffle.searchedInVain;
+    boolean searches = output.file.size() < shuffle.leastBytesWithoutRoom;
     boolean beingRead = shuffle.use(now()) == Use.BEING_READ;
     return new Claim(
         searches && mayPin,
@@ -344,7 +354,9 @@ final class ServedApplication implements OutputFiles, ServerEvents {
     boolean registered = server.isRegistered(shuffle.id, output.notice.mapId());
     synchronized (this) {
       shuffle.due.remove(output);
-      shuffle.searchedInVain |= shuffle.lacksRoom && !registered;
+      if (shuffle.lacksRoom && !registered) {
+        shuffle.leastBytesWithoutRoom = Math.min(shuffle.leastBytesWithoutRoom, output.file.size());
+      }
     }
   }
 

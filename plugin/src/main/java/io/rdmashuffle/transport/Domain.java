@@ -38,7 +38,6 @@ public final class Domain implements AutoCloseable {
     /** Above every paged region, whose iova is its address. */
     private final AtomicLong nextIova = new AtomicLong(Memory.PAGED_ADDRESSES_END);
 
-    private volatile boolean pinsOnlyWritableFiles;
     private boolean stopped;
 
     Shared(List<Transport> transports) {
@@ -79,6 +78,8 @@ public final class Domain implements AutoCloseable {
 
   private boolean stopped;
 
+  private volatile boolean pinsOnlyWritableFiles;
+
   private Domain(Shared shared) throws IOException {
     this.shared = shared;
     this.transports = shared.transports;
@@ -116,7 +117,7 @@ public final class Domain implements AutoCloseable {
       Path file, long offset, int length, @Nullable DescriptorCache descriptors)
       throws IOException {
     checked(length, Region.MAX_BYTES);
-    if (!shared.pinsOnlyWritableFiles) {
+    if (!pinsOnlyWritableFiles) {
       MapMode mode = has(Kind.VERBS) ? MapMode.READ_ONLY : null;
       try {
         return register(
@@ -130,7 +131,7 @@ public final class Domain implements AutoCloseable {
         register(
             Memory.ofFile(file, offset, length, MapMode.READ_WRITE, has(Kind.TCP), descriptors),
             Access.REMOTE_READ);
-    shared.pinsOnlyWritableFiles = true;
+    pinsOnlyWritableFiles = true;
     return region;
   }
 

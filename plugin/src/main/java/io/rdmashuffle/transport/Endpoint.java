@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 
@@ -154,7 +155,7 @@ public final class Endpoint implements AutoCloseable {
    */
   public Listener listen(Token token, ConnectionHandler handler) throws IOException {
     Listener listener = listen();
-    listener.admit(token, own, handler, () -> true);
+    listener.admit(token, own, handler, Transport.Room.ALWAYS);
     return listener;
   }
 
@@ -196,6 +197,12 @@ public final class Endpoint implements AutoCloseable {
     } catch (TransportException e) {
       return CompletableFuture.failedFuture(e);
     }
+  }
+
+  /** Why one of its devices has failed for good, after which it can register nothing. */
+  @Internal
+  public Optional<String> failure() {
+    return transports.stream().flatMap(transport -> transport.failure().stream()).findFirst();
   }
 
   /** How many keys each region has. */

@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Accepts connections on every rail of an endpoint. Thread-safe. */
@@ -45,13 +44,13 @@ public final class Listener implements AutoCloseable {
   /**
    * Connects the peers that show this token to this domain.
    *
-   * @param hasRoom is asked on a transport thread before each further connection
+   * @param room is asked on a transport thread before each further connection
    * @return what rejects the token again, and closes its connections
    */
   @Internal
   public Runnable admit(
-      Token token, Domain domain, ConnectionHandler handler, BooleanSupplier hasRoom) {
-    Admitted peers = new Admitted(token, domain, handler, hasRoom);
+      Token token, Domain domain, ConnectionHandler handler, Transport.Room room) {
+    Admitted peers = new Admitted(token, domain, handler, room);
     admitted.add(peers);
     return () -> {
       admitted.remove(peers);
@@ -64,9 +63,7 @@ public final class Listener implements AutoCloseable {
     return admitted.stream()
         .filter(peers -> peers.token.equals(token))
         .findAny()
-        .map(
-            peers ->
-                new Tenant(peers.domain.onDevice(keyIndex), peers, peers.hasRoom.getAsBoolean()))
+        .map(peers -> new Tenant(peers.domain.onDevice(keyIndex), peers, peers.room))
         .orElse(null);
   }
 
@@ -105,14 +102,14 @@ public final class Listener implements AutoCloseable {
     final Token token;
     final Domain domain;
     final ConnectionHandler handler;
-    final BooleanSupplier hasRoom;
+    final Transport.Room room;
     final Set<Connection> open = ConcurrentHashMap.newKeySet();
 
-    Admitted(Token token, Domain domain, ConnectionHandler handler, BooleanSupplier hasRoom) {
+    Admitted(Token token, Domain domain, ConnectionHandler handler, Transport.Room room) {
       this.token = token;
       this.domain = domain;
       this.handler = handler;
-      this.hasRoom = hasRoom;
+      this.room = room;
     }
 
     @Override

@@ -134,7 +134,10 @@ enum Parser {
     boolean accepts(byte[] input) {
       if (Handshake.judge(
                   ByteBuffer.wrap(input),
-                  shown -> token.equals(shown) ? new Transport.Tenant(null, null, true) : null)
+                  shown ->
+                      token.equals(shown)
+                          ? new Transport.Tenant(null, null, Transport.Room.ALWAYS)
+                          : null)
               .verdict()
           == Handshake.Verdict.ACCEPTED) {
         assertThat(Arrays.copyOfRange(input, 8, 8 + Token.BYTES)).isEqualTo(token.toBytes());

@@ -9,7 +9,7 @@ import java.util.List;
 /**
  * What the host service holds with no application.
  *
- * @param threads but those of its disk pool and of the compiler, which end when idle
+ * @param threads but those of its pools and of the compiler, which end when idle
  * @param liveBytes of its heap after a collection
  */
 record DaemonHoldings(
@@ -37,7 +37,7 @@ record DaemonHoldings(
         daemon.list("fd").size(),
         daemon.list("task").stream()
             .map(task -> KernelFiles.after("", task.resolve("comm")))
-            .filter(name -> !name.matches("rdma-shuffle-di|C1 Compiler.*"))
+            .filter(name -> !name.matches("rdma-shuffle-(di|re)|C1 Compiler.*"))
             .sorted()
             .toList(),
         Long.parseLong(histogram.replaceFirst("(?s).*Total +\\d+ +(\\d+).*", "$1")),

@@ -69,6 +69,9 @@ class DaemonTest {
           .contains("malformed");
       assertThat(refusalOf(Arrays.copyOf(hello, hello.length - 1))).contains("malformed");
       assertThat(refusalOf(otherVersion)).contains("Use the same jar");
+      assertThat(
+              refusalOf(NoticeFormat.encode(new Notice.Hello("app", List.of("/no/such"), 1, ""))))
+          .contains("cannot see /no/such");
       assertThat(refusalOf(output)).contains("out of its order");
       assertThat(refusalOf(ArrayUtils.addAll(hello, hello))).contains("out of its order");
 

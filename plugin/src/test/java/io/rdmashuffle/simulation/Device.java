@@ -226,7 +226,7 @@ final class Device implements Transport {
     Tenant tenant = port == null ? null : port.acceptor.tenants().apply(token);
     if (port == null) {
       refuse(result, Reason.REFUSED);
-    } else if (tenant == null || !tenant.hasRoom()) {
+    } else if (tenant == null || !tenant.room().forConnection(false)) {
       refuse(result, tenant == null ? Reason.REJECTED : Reason.BUSY);
     } else if (world.happens(world.faults.broken)) {
       refuse(result, Reason.UNREACHABLE);

@@ -266,6 +266,38 @@ class ServiceTest {
     assertThat(reducer.counter("bytes.direct")).isEqualTo(OUTPUT_BYTES);
   }
 
+  @Test
+  void anOutputBeyondTheBudgetKeepsNoOtherFromIt() {
+    world.limits.pinnedBytes = 0;
+    Service service = serviceFor(4);
+    Owner owner = ownerBeside(service);
+    service.stop();
+    owner.commit(0, nextMapId++, Output.even(world.directory, 2, 4, 2 * OUTPUT_BYTES));
+    write(owner, 0, 4);
+    service.start();
+    world.clock.advance(SETTLING);
+
+    assertThat(service.pinnedBytes()).isEqualTo(4L * OUTPUT_BYTES);
+  }
+
+  @Test
+  void aServiceThatFallsSilentInMidReadIsWaitedForOnce() {
+    world.limits.pinnedBytes = 0;
+    world.limits.hasFallback = false;
+    world.limits.readAheadBytes = 1;
+    Service service = serviceFor(1000);
+    write(ownerBeside(service), 0, 200);
+    Reducer reducer = world.addReducer();
+    Task task = reducer.readAll(0);
+    world.clock.runUntil(() -> task.delivered > 0, Duration.ofMinutes(1));
+    service.devices.forEach(device -> device.unplugged = true);
+
+    assertThat(world.finish(task).gotEverything()).isTrue();
+    assertThat(reducer.counter("bytes.staged")).isGreaterThan(reducer.counter("bytes.service"));
+    assertThat(task.tookNanos())
+        .isLessThan(Limits.READ_TIMEOUT.plus(Limits.CONNECT_TIMEOUT).toNanos());
+  }
+
   private Service serviceFor(int outputs) {
     return world.addService((long) outputs * OUTPUT_BYTES);
   }

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.rdmashuffle.it.harness.DriverLog;
 import io.rdmashuffle.it.harness.Pages;
+import io.rdmashuffle.it.harness.Ports;
+import io.rdmashuffle.it.harness.SparkHome;
 import io.rdmashuffle.it.harness.TestCluster;
 import io.rdmashuffle.it.jobs.Executors;
 import io.rdmashuffle.it.jobs.ServiceDaemon;
@@ -12,14 +14,17 @@ import io.rdmashuffle.it.jobs.ShuffleService;
 import io.rdmashuffle.it.operator.PluginJar;
 import io.rdmashuffle.it.rdma.Processes;
 import io.rdmashuffle.testing.Child;
+import io.rdmashuffle.testing.Project;
 import io.rdmashuffle.testing.Tags;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.commons.lang3.StringUtils;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.scheduler.SparkListener;
@@ -28,6 +33,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Jobs on tcp beside the host service and Spark's. */
 @Tag(Tags.CLUSTER)
@@ -169,6 +175,34 @@ class ServiceJobsTest {
         .containsPattern("SKIP +service +no host service listens");
     assertThat(doctorsLine(service.socket().resolveSibling("log").toString()))
         .containsPattern("WARN +service +Cannot try");
+  }
+
+  @Test
+  void theCommandOfTheSystemdUnitStartsIt(@TempDir Path directory) throws IOException {
+    String unit =
+        Files.readString(Project.path("conf/rdma-shuffle.service.template")).replace("\\\n", "");
+    Path socket = directory.resolve("s");
+    String command =
+        StringUtils.substringBetween(unit, "ExecStart=", "\n")
+            .replace(
+                "/opt/spark/jars/rdma-shuffle.jar",
+                "--conf spark.shuffle.rdma.transports=tcp --conf spark.shuffle.rdma.service.socket=%s %s"
+                    .formatted(socket, PluginJar.path()))
+            .replace("/opt/spark", SparkHome.get().path().toString())
+            .replace("=7340", "=" + Ports.free(1).get(0));
+    try (Child child =
+        Child.start(
+            "env",
+            StringUtils.substringBetween(unit, "Environment=", "\n"),
+            "sh",
+            "-c",
+            "exec " + command)) {
+      Checks.await(
+          "it listens", () -> Files.exists(socket) || ProcessHandle.of(child.pid()).isEmpty());
+      child.signal("TERM");
+      assertThat(unit).as(child.output()).contains("SuccessExitStatus=" + child.awaitExit() + "\n");
+      assertThat(socket).doesNotExist();
+    }
   }
 
   private static String doctorsLine(String socket) {

@@ -92,18 +92,26 @@ public final class Peer {
     return context
         .timers()
         .within(PATIENCE, "Asking " + id, job.copy())
-        .whenComplete(
-            (value, thrown) -> {
-              if (thrown != null
-                  && FailureKind.of(thrown) != FailureKind.STALE_KEY
-                  && FailureKind.of(thrown) != FailureKind.BYSTANDER) {
-                shunnedUntilNanos =
-                    context.timers().nanoTime() + context.options().retryAfter().toNanos();
-              }
-            });
+        .whenComplete((value, thrown) -> shunAfter(thrown));
   }
 
-  boolean isShunned() {
+  /**
+   * Call with the outcome of work that tasks can do without. Evictions are routine, and do not
+   * count.
+   */
+  public void shunAfter(@Nullable Throwable thrown) {
+    if (thrown != null
+        && (FailureKind.blamesWire(thrown)
+            || Futures.unwrap(thrown) instanceof UnavailableException)) {
+      shunnedUntilNanos = context.timers().nanoTime() + context.options().retryAfter().toNanos();
+    }
+  }
+
+  boolean isConnected() {
+    return session != null && session.rails.isOpen();
+  }
+
+  public boolean isShunned() {
     return context.timers().nanoTime() - shunnedUntilNanos < 0;
   }
 
@@ -189,7 +197,7 @@ public final class Peer {
       }
       return CompletableFuture.failedFuture(why);
     }
-    return session != null && session.rails.isOpen()
+    return session != null && isConnected()
         ? CompletableFuture.completedFuture(session)
         : connect();
   }

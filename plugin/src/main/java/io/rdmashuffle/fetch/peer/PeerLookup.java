@@ -9,6 +9,14 @@ public interface PeerLookup {
   /** Gets a peer's encoded endpoint record. Never blocks. */
   CompletableFuture<byte[]> endpointRecordOf(PeerId peer);
 
+  /**
+   * The same, to learn of a host service. It must not hold up the lookups that connecting waits
+   * for.
+   */
+  default CompletableFuture<byte[]> endpointRecordAgain(PeerId peer) {
+    return endpointRecordOf(peer);
+  }
+
   /** Runs what may wait for a name server. */
   Executor resolver();
 

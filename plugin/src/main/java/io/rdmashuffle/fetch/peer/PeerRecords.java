@@ -35,7 +35,7 @@ final class PeerRecords {
   CompletableFuture<Serving> get() {
     return record != null
         ? CompletableFuture.completedFuture(record)
-        : lookUp().thenApply(found -> record = found);
+        : await(context.lookup().endpointRecordOf(id)).thenApply(found -> record = found);
   }
 
   /** Call when it may be outdated. */
@@ -45,8 +45,11 @@ final class PeerRecords {
 
   /** The record as it is now. */
   CompletableFuture<Serving> lookUp() {
-    CompletableFuture<byte[]> lookup =
-        context.serial().adopt(context.lookup().endpointRecordOf(id));
+    return await(context.lookup().endpointRecordAgain(id));
+  }
+
+  private CompletableFuture<Serving> await(CompletableFuture<byte[]> bytes) {
+    CompletableFuture<byte[]> lookup = context.serial().adopt(bytes);
     return context
         .timers()
         .within(context.options().connectTimeout(), "Getting its endpoint record", lookup)

@@ -23,6 +23,9 @@ final class ReadAnnouncements {
   private final WeightedLruCache<Integer, Announcement> latest =
       new WeightedLruCache<>(DirectoryLayout.SLOTS);
 
+  /** While the last one went unanswered, no task waits for the next. */
+  private boolean unanswered;
+
   ReadAnnouncements(Peer service, SerialTimers timers) {
     this.service = service;
     this.timers = timers;
@@ -43,9 +46,15 @@ final class ReadAnnouncements {
             session ->
                 timers
                     .within(PATIENCE, "Announcing", session.announceRead(shuffleId))
-                    .exceptionally(unanswered -> null));
+                    .handle(
+                        (answer, thrown) -> {
+                          unanswered = thrown != null;
+                          return null;
+                        }));
     CompletableFuture<Void> ready =
-        last != null && age < Message.Reading.LASTS.toNanos() ? last.ready : answered;
+        last != null && age < Message.Reading.LASTS.toNanos()
+            ? last.ready
+            : unanswered ? CompletableFuture.completedFuture(null) : answered;
     latest.put(shuffleId, new Announcement(timers.nanoTime(), ready), 1);
     return ready;
   }

@@ -3,6 +3,7 @@ package io.rdmashuffle.fetch.peer;
 import io.rdmashuffle.block.UnavailableException;
 import io.rdmashuffle.counters.Counter;
 import io.rdmashuffle.protocol.EndpointRecord.Serving;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -16,6 +17,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ServiceFinder {
   private static final int MAX_PAUSE_DOUBLINGS = 5;
+
+  /** With a fallback, no task waits longer to learn whether there is a service. */
+  private static final Duration PATIENCE = Duration.ofSeconds(3);
 
   private final PeerContext context;
   private final PeerTable table;
@@ -57,14 +61,22 @@ public final class ServiceFinder {
    * fails.
    */
   public CompletableFuture<Optional<Peer>> inPlaceOfWriter(UnavailableException why) {
-    if (why.fallbackCause() != Counter.FALLBACKS_OWNER_ENDED
-        || !context.lookup().recordsOutliveOwners()) {
+    boolean hasFallback = context.options().hasFallback();
+    if (why.fallbackCause() != Counter.FALLBACKS_OWNER_ENDED) {
+      // It lies behind the same link, which is not worth a second wait.
+      boolean slow = why.fallbackCause() == Counter.FALLBACKS_SLOW;
+      return CompletableFuture.completedFuture(
+          service().filter(each -> !hasFallback || (!slow && each.isConnected())));
+    }
+    if (!context.lookup().recordsOutliveOwners()) {
       return CompletableFuture.completedFuture(service());
     }
     if (lastLookup == null
-        || (lastLookup.isCompletedExceptionally()
-            && (!context.options().hasFallback() || isDueForLookup()))) {
-      lastLookup = lookUpAgain();
+        || (lastLookup.isCompletedExceptionally() && (!hasFallback || isDueForLookup()))) {
+      lastLookup =
+          hasFallback
+              ? context.timers().within(PATIENCE, "Asking", lookUpAgain().copy())
+              : lookUpAgain();
     }
     return lastLookup.handle((record, thrown) -> service());
   }

@@ -15,7 +15,9 @@ import java.nio.ByteBuffer;
 import java.nio.channels.Channels;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
 import java.time.Duration;
 import org.apache.commons.io.IOUtils;
 
@@ -49,6 +51,11 @@ record ExecutorSession(HostService service, SocketChannel channel, int user, Sch
   }
 
   private void serve(Notice.Hello hello, InputStream in) throws IOException {
+    if (hello.directories().stream().noneMatch(name -> Files.isDirectory(Path.of(name)))) {
+      throw new IOException(
+          "The service cannot see %s. Run it as the user of Spark's shuffle service, where paths mean the same as for executors."
+              .formatted(hello.directories().get(0)));
+    }
     long heapBytes =
         1024 + hello.directories().stream().mapToLong(name -> 64 + 2L * name.length()).sum();
     try (ServedExecutor writer =

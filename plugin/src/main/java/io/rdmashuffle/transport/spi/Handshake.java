@@ -73,7 +73,9 @@ public final class Handshake {
     if (tenant == null) {
       return new Admission(Verdict.WRONG_TOKEN, null);
     }
-    return tenant.hasRoom() ? new Admission(Verdict.ACCEPTED, tenant) : Admission.BUSY;
+    return tenant.room().forConnection(isOptional(hello))
+        ? new Admission(Verdict.ACCEPTED, tenant)
+        : Admission.BUSY;
   }
 
   public static byte[] reply(Verdict verdict, int keyIndex) {

@@ -93,7 +93,7 @@ public final class PagingSelfTest {
     ConnectionHandler handler = ConnectionHandler.IGNORE;
     int keyIndex = transports.indexOf(device);
     Transport.Tenant tenant =
-        new Transport.Tenant(endpoint.domain().onDevice(keyIndex), handler, true);
+        new Transport.Tenant(endpoint.domain().onDevice(keyIndex), handler, Transport.Room.ALWAYS);
     Listening listener =
         device.listen(
             link,

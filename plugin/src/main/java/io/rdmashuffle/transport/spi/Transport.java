@@ -37,6 +37,11 @@ public interface Transport {
     return false;
   }
 
+  /** Why the device has failed for good, with the remedy. */
+  default Optional<String> failure() {
+    return Optional.empty();
+  }
+
   /** Why the device cannot serve a file that is not pinned. Empty if it claims that it can. */
   default Optional<String> pagingObstacle() {
     return Optional.empty();
@@ -84,9 +89,17 @@ public interface Transport {
   /**
    * What the connections that show one token get.
    *
-   * @param hasRoom whether it may have another connection now
+   * @param room whether it may have another connection now
    */
-  record Tenant(DeviceDomain domain, ConnectionHandler handler, boolean hasRoom) {}
+  record Tenant(DeviceDomain domain, ConnectionHandler handler, Room room) {}
+
+  /** Never blocks. */
+  @FunctionalInterface
+  interface Room {
+    Room ALWAYS = optional -> true;
+
+    boolean forConnection(boolean optional);
+  }
 
   /**
    * How a listener answers.

@@ -101,9 +101,9 @@ final class VerbsListener implements Transport.Listening, EventChannel.Owner {
       CmId request = transport.device.channel.adopt(event.id());
       Admission judged = Handshake.judge(event.privateData(), acceptor.tenants());
       Tenant tenant = judged.tenant();
-      if (tenant != null
-          && Handshake.isOptional(event.privateData())
-          && !transport.hasRoomToSpare()) {
+      boolean lacksRoom =
+          tenant != null ? !transport.hasRoomToSpare() : judged.verdict() == Verdict.BUSY;
+      if (lacksRoom && Handshake.isOptional(event.privateData())) {
         // No warning, since the peer does without.
         AcceptAttempt.reject(request, Verdict.BUSY);
         request.close();

@@ -87,6 +87,11 @@ final class VerbsTransport implements Transport, ProgressLoop.Work, SharedContex
   }
 
   @Override
+  public Optional<String> failure() {
+    return Optional.ofNullable(deviceFailure);
+  }
+
+  @Override
   public Optional<String> pagingObstacle() {
     return device.pagesOnDemand
         ? Optional.empty()

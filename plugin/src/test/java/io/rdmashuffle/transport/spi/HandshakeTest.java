@@ -76,7 +76,10 @@ class HandshakeTest {
   private Verdict judge(byte[] hello) {
     return Handshake.judge(
             ByteBuffer.wrap(hello),
-            shown -> token.equals(shown) ? new Transport.Tenant(null, null, true) : null)
+            shown ->
+                token.equals(shown)
+                    ? new Transport.Tenant(null, null, Transport.Room.ALWAYS)
+                    : null)
         .verdict();
   }
 

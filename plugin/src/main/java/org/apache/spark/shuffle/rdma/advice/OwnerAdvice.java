@@ -98,7 +98,7 @@ public final class OwnerAdvice {
         size(totals.remoteBytes()));
     if (totals.get(Counter.OUTPUTS_TOLD) > 0) {
       draft.say(
-          "The host service did not pin them: its budget was full, or their executors have a memory limit, under which it pins nothing.");
+          "No host service pinned them. It may be missing on some hosts, have a full budget or have refused the executors, and it pins nothing of an executor with a memory limit.");
     }
     long peak = largest.view().get(Counter.OUTPUT_BYTES_PEAK);
     long budget = largest.view().get(Counter.PINNED_BUDGET);
@@ -110,7 +110,7 @@ public final class OwnerAdvice {
       // One value serves all, so it must also hold what another had no trouble with.
       sizing.adviseBudget(
           draft, highest(each -> each.view().get(Counter.OUTPUT_BYTES_PEAK)), budget);
-    } else if (found.isEmpty() && totals.get(Counter.OUTPUTS_TOLD) == 0) {
+    } else if (found.isEmpty()) {
       draft.say(
           "No bound explains it. Outputs that migrate to another executor are always staged.");
     }

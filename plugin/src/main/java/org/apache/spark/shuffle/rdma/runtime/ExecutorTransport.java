@@ -67,6 +67,7 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
   private final OwnerPlan plan;
   private final ThreadPoolExecutor disk;
   private final ThreadPoolExecutor lookups;
+  private final ThreadPoolExecutor laterLookups;
   private final ThreadPoolExecutor relief;
   private final EndpointRecordExchange records;
   private final LiveExecutors executors;
@@ -80,6 +81,7 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
     this.plan = plan;
     this.disk = Threads.pool("disk", plan.diskThreads);
     this.lookups = Threads.pool("lookup", Settings.MAX_CONCURRENT_CONNECTS.in(conf));
+    this.laterLookups = Threads.pool("relookup", Settings.MAX_CONCURRENT_CONNECTS.in(conf));
     this.relief = Threads.pool("fetch", 1);
     relief.setRejectedExecutionHandler(new ThreadPoolExecutor.AbortPolicy());
     this.records = parts.records;
@@ -168,6 +170,13 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
   }
 
   @Override
+  public CompletableFuture<byte[]> endpointRecordAgain(PeerId peer) {
+    return service == null
+        ? CompletableFuture.failedFuture(new IOException("No host service is wanted"))
+        : records.lookUp(peer, laterLookups, endpoint.scheduler(), lookupNanos);
+  }
+
+  @Override
   public boolean recordsOutliveOwners() {
     return blockManager.externalShuffleServiceEnabled();
   }
@@ -222,6 +231,7 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
     disk.shutdown();
     relief.shutdown();
     lookups.shutdownNow();
+    laterLookups.shutdownNow();
     executors.close();
   }
 }

@@ -21,7 +21,7 @@ service. It runs until it is signalled, and no job fails when it stops.
 It takes the plugin's usual settings. Executors find it by spark.shuffle.rdma.service.socket,
 and spark.shuffle.rdma.service.metricsPort has it answer Prometheus.
 
-Exit status: 1 if it cannot start; 2 for wrong usage or a wrong setting.
+Exit status: 1 if it cannot start or a device fails; 2 for wrong usage or a wrong setting.
 """;
 
   private ServeCommand() {}
@@ -75,7 +75,7 @@ Exit status: 1 if it cannot start; 2 for wrong usage or a wrong setting.
         ServiceProcess.run(conf, Path.of(socket));
         return 0;
       } catch (IOException e) {
-        errors.println("The host service cannot start. " + e.getMessage());
+        errors.println("The host service cannot run. " + e.getMessage());
         return 1;
       }
     }

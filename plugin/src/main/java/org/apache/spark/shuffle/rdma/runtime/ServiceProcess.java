@@ -16,6 +16,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.concurrent.ThreadPoolExecutor;
 import org.apache.spark.SparkConf;
 import org.apache.spark.shuffle.rdma.settings.ServiceOptions;
@@ -28,12 +29,15 @@ final class ServiceProcess implements AutoCloseable {
   private static final Log LOG = Log.of(ServiceProcess.class);
   private static final long LEAST_SWEEP_PAUSE_NANOS = 1_000_000_000;
 
-  /** So that sweeping takes a tenth of one core at most, however many outputs there are. */
+  private static final long LONGEST_SWEEP_PAUSE_NANOS = 5_000_000_000L;
+
+  /** Between those two, sweeping takes a tenth of one core. */
   private static final int PAUSE_PER_SWEEP = 9;
 
   private final Endpoint endpoint;
   private final OwnerPlan plan;
   private final ThreadPoolExecutor disk;
+  private final ThreadPoolExecutor steps;
   private final ServeHost host;
   private final HostService service;
 
@@ -52,20 +56,21 @@ final class ServiceProcess implements AutoCloseable {
             endpoint,
             Path.of(System.getProperty("java.io.tmpdir")));
     disk = Threads.pool("disk", plan.diskThreads);
+    steps = Threads.pool("register", plan.diskThreads);
     try {
       host = new ServeHost(endpoint, disk, plan.serveOptions);
     } catch (IOException e) {
       plan.close();
       throw e;
     }
-    service = new HostService(host, disk, ServiceOptions.limits(conf, limits, devices));
+    service = new HostService(host, steps, ServiceOptions.limits(conf, limits, devices));
     plan.start(service::unpin);
   }
 
   /**
    * Serves until the JVM is told to end.
    *
-   * @throws IOException with the cause and the remedy, if it cannot start
+   * @throws IOException with the cause and the remedy, if it cannot start or a device fails
    */
   static void run(SparkConf conf, Path socketPath) throws IOException {
     NativeLibrary.load();
@@ -96,8 +101,12 @@ final class ServiceProcess implements AutoCloseable {
                   process.host.addresses(),
                   process.plan.describeBudget()));
       process.plan.logChoices();
-      process.sweep();
+      process.sweep(socket);
       socket.acceptAll();
+      Optional<String> failure = process.endpoint.failure();
+      if (failure.isPresent()) {
+        throw new IOException(failure.get() + ".");
+      }
     }
   }
 
@@ -112,12 +121,15 @@ final class ServiceProcess implements AutoCloseable {
                 : new InetSocketAddress(InetAddress.getByName(address), port));
   }
 
-  private void sweep() {
+  private void sweep(ServiceSocket socket) {
+    if (endpoint.failure().isPresent()) {
+      socket.close();
+      return;
+    }
     long start = System.nanoTime();
     LOG.guard(service::sweep);
-    sweeper.schedule(
-        this::sweep,
-        Math.max(LEAST_SWEEP_PAUSE_NANOS, PAUSE_PER_SWEEP * (System.nanoTime() - start)));
+    long pause = Math.min(LONGEST_SWEEP_PAUSE_NANOS, PAUSE_PER_SWEEP * (System.nanoTime() - start));
+    sweeper.schedule(() -> sweep(socket), Math.max(LEAST_SWEEP_PAUSE_NANOS, pause));
   }
 
   @Override
@@ -127,5 +139,6 @@ final class ServiceProcess implements AutoCloseable {
     endpoint.close();
     plan.close();
     disk.shutdown();
+    steps.shutdown();
   }
 }

@@ -89,6 +89,7 @@ class AdviceTest {
     "UNPINNED_BYTES, 104857600, spark.executor.memory by 100m",
     "FALLBACKS_UNREACHABLE, 3, Run the doctor",
     "FALLBACKS_OWNER_ENDED, 3, shuffleTracking.enabled=true",
+    "FALLBACKS_OWNER_ENDED, 3, run the host service on every host",
     "FALLBACKS_SLOW, 3, host (executor 0)",
     "RETRIES, 11, trafficClass"
   })
@@ -107,6 +108,17 @@ class AdviceTest {
             Map.of(
                 "spark.shuffle.rdma.maxPinnedBytes", "1100m",
                 "spark.executor.memoryOverhead", "2923m"));
+  }
+
+  @Test
+  void aHostServiceIsAdvisedOnYarnUnlessThereIsOne() {
+    application.set("0", Counter.BYTES_STAGED, GIB / 3);
+    application.set("1", Counter.OUTPUT_BYTES_PEAK, 1000 * MIB);
+    assertThat(advice().get(0).text()).contains("Or run the host service");
+    application.set("1", Counter.OUTPUTS_TOLD, 1);
+    assertThat(advice().get(0).text())
+        .contains("No host service pinned them")
+        .doesNotContain("Or run the host service");
   }
 
   @Test

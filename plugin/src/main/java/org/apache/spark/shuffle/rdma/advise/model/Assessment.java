@@ -167,7 +167,8 @@ public final class Assessment {
   private void adviseSettings(SparkConf conf, Application application, HeldOutputs held) {
     long ended =
         application.stages.values().stream().mapToLong(stage -> stage.bytesOfEndedOwners).sum();
-    if (ended > 0 && new SparkSettings(conf).releasesOwners()) {
+    boolean wereServed = !bytesByPath.isEmpty() && bytesByPath.getOrDefault("fallback", 0L) == 0;
+    if (ended > 0 && !wereServed && new SparkSettings(conf).releasesOwners()) {
       // Keeping executors has its price, so those settings are the user's to choose.
       String which =
           "About %s of the remote bytes".formatted(Units.share(ended, totals.remoteBytes));
