@@ -139,7 +139,7 @@ final class YarnJobs {
 
   /** Writes five times the default pin budgets of two small containers. */
   public static final class FiveTimesTheBudget {
-    static final Pairs JOB = new Pairs(12, 8, 1024, 64 << 10, 1);
+    static final Pairs JOB = new Pairs(16, 8, 1024, 64 << 10, 1);
 
     public static void main(String[] arguments) throws IOException {
       try (JavaSparkContext context = start()) {

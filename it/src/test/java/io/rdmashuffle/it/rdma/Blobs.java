@@ -20,8 +20,8 @@ import org.apache.spark.api.java.JavaSparkContext;
 import scala.Tuple2;
 
 /**
- * A shuffle of numbered records that no codec can shrink, and whose every byte a reducer can check.
- * Each map puts the same number of them into each partition.
+ * A shuffle of numbered records that codecs barely shrink, and whose every byte a reducer can
+ * check. Each map puts the same number of them into each partition.
  */
 record Blobs(int maps, int partitions, int recordsPerBlock, int recordBytes)
     implements Serializable {

@@ -37,6 +37,7 @@ class ServiceAcrossHostsTest {
             .set("spark.shuffle.rdma.fallback.enabled", "false")
             .set("spark.shuffle.service.enabled", "true")
             .set("spark.shuffle.readHostLocalDisk", "false")
+            .set("spark.shuffle.compress", "false")
             .set("spark.shuffle.reduceLocality.enabled", "false")
             .set("spark.dynamicAllocation.enabled", "true")
             .set("spark.dynamicAllocation.executorIdleTimeout", "60s")

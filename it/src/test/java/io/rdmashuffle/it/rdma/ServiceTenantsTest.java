@@ -38,6 +38,11 @@ class ServiceTenantsTest {
   private static final int HEAP_MIB = 512;
   private static final int LIMIT_MIB = HEAP_MIB + 384;
 
+  // Spark needs a user that has a name, so these are accounts that every Debian has.
+  private static final String SERVICE_USER = "1";
+  private static final String FIRST_USER = "33";
+  private static final String SECOND_USER = "34";
+
   @AutoClose private static ServiceDaemon service;
 
   @BeforeAll
@@ -47,7 +52,7 @@ class ServiceTenantsTest {
         new ServiceDaemon(
             PluginJar.path(),
             "verbs",
-            List.of("env", "RDMA_BED_USER=2000", "as-user", "unlimited"));
+            List.of("env", "RDMA_BED_USER=" + SERVICE_USER, "as-user", "unlimited"));
   }
 
   @Test
@@ -121,6 +126,7 @@ class ServiceTenantsTest {
                   directory.resolve(arguments[2]))
               .set("spark.shuffle.rdma.service.socket", arguments[1])
               .set("spark.shuffle.rdma.maxPinnedBytes", "0")
+              .set("spark.shuffle.compress", "false")
               .start()) {
         JavaPairRDD<Integer, byte[]> shuffled = blobs.writeOn(cluster.context(), "0");
         System.out.println("written");
@@ -144,7 +150,7 @@ class ServiceTenantsTest {
             Application.class,
             directory.toString(),
             service.socket().toString(),
-            "2001",
+            FIRST_USER,
             "30000")) {
       first.withDeadline(Duration.ofMinutes(6)).awaitLine("written");
       try (Child second =
@@ -152,7 +158,7 @@ class ServiceTenantsTest {
               Application.class,
               directory.toString(),
               service.socket().toString(),
-              "2002",
+              SECOND_USER,
               "20000")) {
         second.withDeadline(Duration.ofMinutes(6)).awaitLine("written");
         Poll.until("all four executors are connected", () -> service.metric("executors") == 4);
@@ -161,7 +167,9 @@ class ServiceTenantsTest {
         second.awaitSuccess();
       }
     }
-    assertThat(service.log()).contains("of user 2001", "of user 2002").doesNotContain("Refusing");
+    assertThat(service.log())
+        .contains("of user " + FIRST_USER, "of user " + SECOND_USER)
+        .doesNotContain("Refusing");
     assertThat(Processes.lines(service.pid(), "status")).contains("CapEff:\t0000000000000000");
   }
 }
