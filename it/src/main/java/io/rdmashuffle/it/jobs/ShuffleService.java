@@ -9,6 +9,7 @@ import org.apache.spark.network.shuffle.ExternalBlockHandler;
 import org.apache.spark.network.shuffle.RemoteBlockPushResolver;
 import org.apache.spark.network.util.MapConfigProvider;
 import org.apache.spark.network.util.TransportConf;
+import org.apache.spark.util.Utils;
 
 /** Spark's external shuffle service, able to merge pushed blocks, in this JVM on a free port. */
 public final class ShuffleService implements AutoCloseable {
@@ -20,7 +21,8 @@ public final class ShuffleService implements AutoCloseable {
     TransportConf conf = new TransportConf("shuffle", MapConfigProvider.EMPTY);
     handler = new ExternalBlockHandler(conf, null, new RemoteBlockPushResolver(conf, null));
     transport = new TransportContext(conf, handler);
-    server = transport.createServer("127.0.0.1", 0, List.of());
+    // Where the workers of a local cluster are.
+    server = transport.createServer(Utils.localHostName(), 0, List.of());
   }
 
   public int port() {
