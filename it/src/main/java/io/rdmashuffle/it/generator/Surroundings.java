@@ -13,6 +13,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
+import org.apache.spark.ExecutorAllocationClient;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.scheduler.SparkListener;
@@ -24,6 +25,8 @@ import org.jspecify.annotations.Nullable;
  * during a job.
  */
 final class Surroundings extends SparkListener {
+  private static final long PAUSE_NANOS = 10_000_000;
+
   private final ShuffleService sparks = new ShuffleService();
   private final @Nullable ServiceDaemon ours;
   private final AtomicReference<@Nullable Runnable> afterNextStage = new AtomicReference<>();
@@ -52,8 +55,7 @@ final class Surroundings extends SparkListener {
   /** Runs the job, and has what it draws happen meanwhile. */
   Answer during(Job job, JavaSparkContext context, Supplier<Answer> run) {
     if (job.services() == Job.Services.OWNER_ENDS) {
-      afterNextStage.set(
-          () -> Executors.replace(context, Set.of(Executors.live(context).iterator().next())));
+      afterNextStage.set(() -> replaceAnIdleExecutor(context));
     } else if (job.services() == Job.Services.RESTART) {
       afterNextStage.set(this::restartOurs);
     }
@@ -78,6 +80,20 @@ final class Surroundings extends SparkListener {
     }
   }
 
+  /** As dynamic allocation does. The loss of a running task would fail either side at random. */
+  private static void replaceAnIdleExecutor(JavaSparkContext context) {
+    ExecutorAllocationClient manager = (ExecutorAllocationClient) context.sc().schedulerBackend();
+    Set<String> before = Executors.live(context);
+    while (before.stream().noneMatch(manager::killExecutor)) {
+      LockSupport.parkNanos(PAUSE_NANOS);
+    }
+    manager.requestExecutors(Site.EXECUTORS);
+    while (Executors.live(context).containsAll(before)) {
+      LockSupport.parkNanos(PAUSE_NANOS);
+    }
+    Executors.await(context, Site.EXECUTORS);
+  }
+
   /**
    * Returns when the executors have found the new one, so that the next job may end one of them.
    */
@@ -86,7 +102,7 @@ final class Surroundings extends SparkListener {
       if (ours != null) {
         ours.restart();
         while (ours.metric("executors") < Site.EXECUTORS) {
-          LockSupport.parkNanos(50_000_000);
+          LockSupport.parkNanos(PAUSE_NANOS);
         }
       }
     } catch (IOException e) {
