@@ -76,7 +76,8 @@ class TabTest {
 
     assertThat(page("", false, 1))
         .contains(
-            "ownerEnded 3 (The executor that wrote them has ended)",
+            "ownerEnded 3 (The executor that wrote them has ended, and no host service serves them)",
+            "run the host service",
             "<td>1 (ended)</td>",
             "--conf spark.shuffle.service.enabled=false")
         .doesNotContain("777", "doctor", "For example");
