@@ -16,7 +16,7 @@ public final class Main {
 
         doctor   checks that a host, or a cluster, can shuffle by RDMA
         advise   reads event logs, and says which applications would gain and what to set
-      serve    runs the host service, which keeps outputs on RDMA after their executors end
+        serve    runs the host service, which keeps outputs on RDMA after their executors end
 
       The first two take --json. Each lists its options with --help.
       """;

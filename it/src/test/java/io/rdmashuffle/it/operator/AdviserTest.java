@@ -142,10 +142,11 @@ class AdviserTest {
 
   @Test
   void withoutSparkItHelpsOrSaysHowToStartIt() {
-    assertThat(plainJava(0, "--help")).contains("doctor", "advise");
+    assertThat(plainJava(0, "--help")).contains("doctor", "advise", "serve");
     assertThat(plainJava(0, "advise", "--help")).contains("--stages", "Exit status");
     assertThat(plainJava(2, "advise", folder.toString())).contains("Start it with spark-submit");
-    assertThat(plainJava(2, "nurse")).contains("doctor or advise");
+    assertThat(plainJava(2, "serve")).contains("Start it with spark-submit");
+    assertThat(plainJava(2, "nurse")).contains("doctor, advise or serve");
   }
 
   private static Tuple2<Integer, Integer> failOnce(int number) {
