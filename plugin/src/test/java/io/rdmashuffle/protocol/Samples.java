@@ -13,11 +13,11 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Valid values of everything that crosses the wire, drawn from a seed. */
-final class Samples {
+public final class Samples {
   final Random random;
   final int keyCount;
 
-  Samples(long seed) {
+  public Samples(long seed) {
     random = new Random(RecordChecks.mix(0, seed));
     keyCount = 1 + random.nextInt(RemoteRegion.MAX_KEYS);
   }
@@ -67,7 +67,7 @@ final class Samples {
     return serving().naming(random.nextBoolean() ? serving() : null);
   }
 
-  EndpointRecord.Serving serving() {
+  public EndpointRecord.Serving serving() {
     return new EndpointRecord.Serving(
         text(),
         random.nextLong(),
