@@ -194,7 +194,9 @@ final class FetchStateMachine {
     TransferTarget target = plan.target();
     planner.filled(target);
     if (thrown != null) {
-      plan.peer().shunAfter(plan.route().isShortcut() ? thrown : null);
+      if (plan.route().isShortcut()) {
+        plan.peer().shunAfter(thrown);
+      }
       free(target);
       failed(plan.route(), plan.refs(), plan.isListed(), thrown);
       return;

@@ -47,10 +47,9 @@ public final class MapOutput implements AutoCloseable {
       LongPredicate wantsWhole)
       throws IOException {
     path = paths.data();
-    FileIdentity file = FileIdentity.of(path);
-    identity = file;
-    length = file.size();
-    generation = generationOf(file);
+    identity = FileIdentity.of(path);
+    length = identity.size();
+    generation = generationOf(identity);
     try (SharedFile index = descriptors.access.open(paths.index(), SharedFile::new)) {
       long entries = index.size() / Long.BYTES;
       if (entries < 2 || entries - 1 > maxPartitions) {
@@ -65,7 +64,7 @@ public final class MapOutput implements AutoCloseable {
       offsets = longsOf(index, firstPartition, end - firstPartition + 1);
     }
     checksums = checksumsOf(paths.checksums(), descriptors.access);
-    data = descriptors.file(path, file, SharedFile::new);
+    data = descriptors.file(path, identity, SharedFile::new);
     // Opening checks the file's identity, or one commit's index could cut blocks out of another's
     // data.
     data.acquire();
@@ -76,10 +75,9 @@ public final class MapOutput implements AutoCloseable {
   MapOutput(OutputFiles.Paths paths, DescriptorCache descriptors, OutputIndex index)
       throws IOException {
     path = paths.data();
-    FileIdentity file = FileIdentity.of(path);
-    identity = file;
-    length = file.size();
-    generation = generationOf(file);
+    identity = FileIdentity.of(path);
+    length = identity.size();
+    generation = generationOf(identity);
     partitions = index.lengths().length;
     firstPartition = 0;
     offsets = new long[partitions + 1];
@@ -90,7 +88,7 @@ public final class MapOutput implements AutoCloseable {
         paths.checksums() == null || index.checksums().length == 0
             ? null
             : narrow(index.checksums());
-    data = descriptors.file(path, file, SharedFile::new);
+    data = descriptors.file(path, identity, SharedFile::new);
   }
 
   /** The same on every opening of a file, and another once it is written again. */

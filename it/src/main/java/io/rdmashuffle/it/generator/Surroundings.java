@@ -83,15 +83,15 @@ final class Surroundings extends SparkListener {
   /** As dynamic allocation does. The loss of a running task would fail either side at random. */
   private static void replaceAnIdleExecutor(JavaSparkContext context) {
     ExecutorAllocationClient manager = (ExecutorAllocationClient) context.sc().schedulerBackend();
-    Set<String> before = Executors.live(context);
-    while (before.stream().noneMatch(manager::killExecutor)) {
-      LockSupport.parkNanos(PAUSE_NANOS);
+    for (; ; LockSupport.parkNanos(PAUSE_NANOS)) {
+      for (String id : Executors.live(context)) {
+        if (manager.killExecutor(id)) {
+          manager.requestExecutors(Site.EXECUTORS);
+          Executors.awaitReplacement(context, Set.of(id), Site.EXECUTORS);
+          return;
+        }
+      }
     }
-    manager.requestExecutors(Site.EXECUTORS);
-    while (Executors.live(context).containsAll(before)) {
-      LockSupport.parkNanos(PAUSE_NANOS);
-    }
-    Executors.await(context, Site.EXECUTORS);
   }
 
   /**

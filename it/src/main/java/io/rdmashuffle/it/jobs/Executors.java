@@ -81,6 +81,11 @@ public final class Executors {
   public static void replace(JavaSparkContext context, Set<String> ids) {
     int count = live(context).size();
     ids.forEach(context.sc()::killAndReplaceExecutor);
+    awaitReplacement(context, ids, count);
+  }
+
+  /** Waits until these executors have ended, and {@code count} are alive again. */
+  public static void awaitReplacement(JavaSparkContext context, Set<String> ids, int count) {
     for (long start = System.nanoTime();
         !Collections.disjoint(live(context), ids);
         LockSupport.parkNanos(PAUSE.toNanos())) {
