@@ -21,13 +21,15 @@ final class Applications implements Turns.Sampler, AutoCloseable {
   private static final int MAX_GLANCES = 25;
 
   private final Options options;
+  private final Conditions conditions;
 
   private final Map<Variant, Child> drivers = new EnumMap<>(Variant.class);
 
   private @Nullable Services services;
 
-  Applications(Options options) {
+  Applications(Options options, Conditions conditions) {
     this.options = options;
+    this.conditions = conditions;
   }
 
   void start(Collection<Variant> variants) throws IOException {
@@ -61,7 +63,10 @@ final class Applications implements Turns.Sampler, AutoCloseable {
         Json.MAPPER.readValue(driver.ask(Json.MAPPER.writeValueAsString(trial)), Sample.class);
     Optional<String> wrongPath = actual(trial.variant()).wrongPath(sample);
     // A free choice of workload and settings may take any path; the row's counters show which.
-    if (wrongPath.isPresent() && options.variants.isEmpty()) {
+    if (wrongPath.isPresent()
+        && options.variants.isEmpty()
+        && conditions.hasRemoteBytes()
+        && trial.action() != Trial.Action.FLOOR) {
       throw new IOException(wrongPath.get());
     }
     return sample;
@@ -149,6 +154,7 @@ final class Applications implements Turns.Sampler, AutoCloseable {
     if (variant.usesServices() && services != null) {
       settings.putAll(services.settings());
     }
+    settings.putAll(conditions.settings);
     settings.putAll(options.conf);
     return settings;
   }

@@ -97,7 +97,7 @@ public final class Bench {
   }
 
   private List<Row> measureTogether(List<Comparison> group) {
-    try (Applications applications = new Applications(options)) {
+    try (Applications applications = new Applications(options, group.get(0).conditions())) {
       applications.start(Lineups.variants(group));
       return new Turns(applications, options.warmUps, options.leastSeconds(), Bench::progress)
           .measure(group);

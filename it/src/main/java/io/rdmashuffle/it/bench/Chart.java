@@ -2,7 +2,6 @@ package io.rdmashuffle.it.bench;
 
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.Stream;
 
 /** The results as SVG: for each row a bar, the spread of its pairs, and perhaps its target. */
 final class Chart {
@@ -22,10 +21,7 @@ final class Chart {
   static String of(Results results, boolean showsTargets) {
     Chart chart = new Chart(showsTargets);
     for (Results.Section section : results.sections()) {
-      List<Row> rows =
-          section.rows().stream()
-              .flatMap(row -> Stream.concat(Stream.of(row), Stream.ofNullable(row.cpu())))
-              .toList();
+      List<Row> rows = section.rows().stream().flatMap(Row::andCpu).toList();
       List<Row> speeds = rows.stream().filter(row -> !isCost(row)).toList();
       List<Row> costs = rows.stream().filter(Chart::isCost).toList();
       chart.heading(section.machine(), "bold");

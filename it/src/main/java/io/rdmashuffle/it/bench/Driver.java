@@ -84,6 +84,7 @@ public final class Driver {
             : null;
     int shuffleIdBefore = spark.sparkContext().newShuffleId();
     Map<Metric, Double> figures = new EnumMap<>(Metric.class);
+    long cpuBefore = Executors.cpuNanos(context);
     totals.take();
     context.setLocalProperty(WORKLOAD, trial.workload());
     context.setLocalProperty(RUN, runs.merge(trial.workload(), 1, Integer::sum).toString());
@@ -91,10 +92,14 @@ public final class Driver {
     long start = System.nanoTime();
     Bulk.Shuffle served =
         trial.action() == Trial.Action.SERVE ? ((Bulk) workload).write(spark) : null;
-    Answer answer =
-        served != null
-            ? served.readEverywhere()
-            : kept != null ? LongRows.read(kept) : workload.run(spark);
+    Answer answer = new Answer(0, 0);
+    if (trial.action() == Trial.Action.FLOOR) {
+      workload.runFloor(spark);
+    } else if (served != null) {
+      answer = served.readEverywhere();
+    } else {
+      answer = kept != null ? LongRows.read(kept) : workload.run(spark);
+    }
     double seconds = (System.nanoTime() - start) / 1e9;
     context.setLocalProperty(WORKLOAD, null);
 
@@ -103,6 +108,7 @@ public final class Driver {
       figures.putAll(ownerCpu.measure(context, totals, served, answer));
     } else {
       figures.put(Metric.JOB, seconds);
+      figures.put(Metric.CPU, (Executors.cpuNanos(context) - cpuBefore) / 1e9);
       figures.put(Metric.REDUCE, reading.reduceMillis() / 1e3);
       figures.put(Metric.TASK_CPU, reading.taskCpuNanos() / 1e9);
     }

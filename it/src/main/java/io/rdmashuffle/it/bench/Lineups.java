@@ -18,10 +18,12 @@ final class Lineups {
    */
   static List<List<Comparison>> of(List<Comparison> comparisons) {
     List<List<Comparison>> families =
-        groups(comparisons, Lineups::stockSide).stream()
+        groups(comparisons, comparison -> List.of(stockSide(comparison), comparison.conditions()))
+            .stream()
             .flatMap(sameConditions -> families(sameConditions).stream())
             .toList();
-    return groups(families, Lineups::variants).stream()
+    return groups(families, family -> List.of(variants(family), family.get(0).conditions()))
+        .stream()
         .map(sameSides -> sameSides.stream().flatMap(List::stream).toList())
         .toList();
   }

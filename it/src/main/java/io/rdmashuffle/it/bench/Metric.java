@@ -5,6 +5,8 @@ enum Metric {
   /** The stages that read a shuffle, each from its submission to its completion. */
   REDUCE("reduce", "s"),
   JOB("job", "s"),
+  /** The executors' processes during a job: with collector, compiler, transport and kernel. */
+  CPU("whole CPU", "s"),
   /** Spark's {@code executorCpuTime} over all stages, so not that of any transport's threads. */
   TASK_CPU("tasks' CPU", "s"),
   /** All threads of the serving executors, for each byte that they served. */

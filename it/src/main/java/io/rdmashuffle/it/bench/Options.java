@@ -63,6 +63,9 @@ final class Options {
   @Option(names = "--size", paramLabel = "FACTOR", description = "Scales the suites' data (1).")
   double size = 1;
 
+  @Option(names = "--brief", description = "Leave out the floors and stock Spark's defaults.")
+  boolean brief;
+
   @Option(names = "--control", description = "Stock Spark on every side, to see the noise.")
   boolean control;
 
@@ -275,6 +278,7 @@ final class Options {
     return all.stream()
         .filter(comparison -> isWanted(comparison.measure()))
         .map(comparison -> comparison.withPairs(pairs(comparison.pairs())))
+        .map(comparison -> brief ? comparison.brief() : comparison)
         .toList();
   }
 

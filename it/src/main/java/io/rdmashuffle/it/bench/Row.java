@@ -5,22 +5,25 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One line of the results.
  *
  * @param sides ours, then those compared with, the best of them first. Empty if the row failed.
+ * @param floor the same job with no shuffle, if it was run
  * @param result the ratio of the first two sides' medians, or the figure of a lone side
  * @param low the least such result from a single pair; {@code high} is the greatest
  * @param counters those of our side's last run
- * @param cpu for a whole job, the same runs by the tasks' CPU
+ * @param cpu for a whole job, the same runs by the executors' whole CPU
  */
 record Row(
     String suite,
     String measure,
     String unit,
     List<Series> sides,
+    @Nullable Series floor,
     double result,
     double low,
     double high,
@@ -66,6 +69,7 @@ record Row(
         measure,
         metric.unit,
         sides,
+        null,
         result,
         pairs.min(),
         pairs.max(),
@@ -78,16 +82,51 @@ record Row(
 
   static Row failed(String suite, String measure, Target target, String reason) {
     return new Row(
-        suite, measure, "", List.of(), 0, 0, 0, target, Verdict.FAILED, reason, Map.of(), null);
+        suite,
+        measure,
+        "",
+        List.of(),
+        null,
+        0,
+        0,
+        0,
+        target,
+        Verdict.FAILED,
+        reason,
+        Map.of(),
+        null);
   }
 
   Row with(String newNote, Map<String, Long> newCounters) {
     return new Row(
-        suite, measure, unit, sides, result, low, high, target, verdict, newNote, newCounters, cpu);
+        suite,
+        measure,
+        unit,
+        sides,
+        floor,
+        result,
+        low,
+        high,
+        target,
+        verdict,
+        newNote,
+        newCounters,
+        cpu);
+  }
+
+  Stream<Row> andCpu() {
+    return Stream.concat(Stream.of(this), Stream.ofNullable(cpu));
+  }
+
+  Row withFloor(Series newFloor) {
+    return new Row(
+        suite, measure, unit, sides, newFloor, result, low, high, target, verdict, note, counters,
+        cpu);
   }
 
   Row withCpu(Row newCpu) {
     return new Row(
-        suite, measure, unit, sides, result, low, high, target, verdict, note, counters, newCpu);
+        suite, measure, unit, sides, floor, result, low, high, target, verdict, note, counters,
+        newCpu);
   }
 }

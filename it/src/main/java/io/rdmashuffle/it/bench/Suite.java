@@ -13,8 +13,11 @@ enum Suite {
   READ(true, "READ throughput at 1 KiB, 64 KiB and 1 MiB, against ib_read_bw"),
   OWNER_CPU(true, "CPU in the owner's JVM for each byte served direct, against Netty's"),
   VERBS_JOB(true, "one small whole job on verbs, on tcp and on stock Spark, all on one machine"),
-  HEADLINE(false, "whole jobs on tcp: sql200, terasort, join, wide, tpch-parquet, bulk"),
-  NO_LOSS(false, "whole jobs that must not lose: pagerank, sql5000, zstd, the fallback"),
+  HEADLINE(false, "whole jobs of SQL and a sort on tcp, also encrypted and off the heap"),
+  COMBINING(false, "whole jobs on tcp that combine by key: reduce, words, group, pagerank"),
+  LARGE_VALUES(false, "whole jobs on tcp with values that do not compress: blobs, bulk"),
+  NO_LOSS(false, "whole jobs that must not lose: sql5000, zstd, Java's serializer, the fallback"),
+  REDUCE_STAGES(false, "reduce stages on tcp: large blocks, and tiny ones from the host's disk"),
   SPILL(false, "time and memory for ten times the rows of jobs that already spill"),
   TCP_STAGED(false, "reduce stages on tcp with every block staged, against direct"),
   SERVICE(
@@ -51,6 +54,9 @@ enum Suite {
       case READ -> List.of();
       case VERBS_JOB -> jobs.besideTcp();
       case HEADLINE -> jobs.headline();
+      case COMBINING -> jobs.combining();
+      case LARGE_VALUES -> jobs.largeValues();
+      case REDUCE_STAGES -> jobs.reduceStages();
       case NO_LOSS -> jobs.noLoss();
       case SPILL -> jobs.spill();
       case OWNER_CPU -> rows.ownerCpu();

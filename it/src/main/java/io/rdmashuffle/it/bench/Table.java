@@ -4,16 +4,24 @@ import java.math.BigDecimal;
 import java.math.MathContext;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** The results as text: Markdown tables that also read well in a terminal. */
 final class Table {
   private static final List<String> HEADER =
-      List.of("Suite", "Measure", "Unit", "Ours", "Against", "Result", "Target", "Verdict");
-  private static final List<String> CPU_HEADER =
-      List.of("Tasks' CPU, ours", "Against", "Result", "Target", "Verdict");
+      List.of(
+          "Suite",
+          "Measure",
+          "Unit",
+          "Ours",
+          "Against",
+          "Result",
+          "Target",
+          "Verdict",
+          "Stock's defaults",
+          "Floor");
   private static final MathContext DIGITS = new MathContext(3);
 
   private Table() {}
@@ -38,7 +46,7 @@ final class Table {
       text.append('\n');
     }
     return text
-        + "Figures are medians (least-greatest). A result is against the first side named. With a"
+        + "Figures are medians (least-greatest). A result is against the best other side. With a"
         + " target of\n\">=\" or none it says how many times faster we are; with \"<=\" it is our"
         + " cost over theirs.\n";
   }
@@ -51,36 +59,32 @@ final class Table {
   }
 
   private static List<List<String>> lines(List<Row> rows) {
-    List<String> header = new ArrayList<>(HEADER);
-    if (rows.stream().anyMatch(row -> row.cpu() != null)) {
-      header.addAll(CPU_HEADER);
-    }
-    List<List<String>> lines = new ArrayList<>(List.of(header));
-    for (Row row : rows) {
-      List<String> line = new ArrayList<>(List.of(row.suite(), row.measure(), row.unit()));
-      line.addAll(cells(row, Table::labelled));
-      Row cpu = row.cpu();
-      if (cpu != null) {
-        line.addAll(cells(cpu, row.sides().size() > 2 ? Table::labelled : Table::spread));
-      }
-      lines.add(line);
-      row.sides().stream().skip(2).forEach(s -> lines.add(List.of("", "", "", "", labelled(s))));
-    }
-    return lines;
+    return Stream.concat(Stream.of(HEADER), rows.stream().flatMap(Row::andCpu).map(Table::cells))
+        .toList();
   }
 
-  private static List<String> cells(Row row, Function<Series, String> against) {
+  private static List<String> cells(Row row) {
     List<Series> sides = row.sides();
+    Series floor = row.floor();
     return List.of(
+        row.suite(),
+        row.measure(),
+        row.unit(),
         sides.isEmpty() ? "" : spread(sides.get(0)),
-        sides.size() < 2 ? "" : against.apply(sides.get(1)),
+        sides.size() < 2 ? "" : labelled(sides.get(1)),
         sides.isEmpty() ? "" : spread(row.result(), row.low(), row.high()),
         row.target().toString(),
         switch (row.verdict()) {
           case MET -> "met";
           case NO_TARGET -> "-";
           default -> row.verdict().name();
-        });
+        },
+        sides.stream()
+            .filter(side -> side.label().equals(Variant.STOCK_DEFAULTS.toString()))
+            .map(Table::spread)
+            .findAny()
+            .orElse(""),
+        floor == null ? "" : spread(floor));
   }
 
   private static String labelled(Series series) {

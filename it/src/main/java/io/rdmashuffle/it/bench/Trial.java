@@ -10,6 +10,8 @@ record Trial(Variant variant, Action action, String workload, boolean noBypass) 
     RUN,
     /** Done once and not timed: for an answer to check against, or a memory reading. */
     RUN_ONCE,
+    /** The job with no shuffle. Its answer is another, and is not checked. */
+    FLOOR,
     /** One executor reads and the others only serve. */
     SERVE,
     /** Reads one shuffle again and again, which live executors have written. */
@@ -36,8 +38,10 @@ record Trial(Variant variant, Action action, String workload, boolean noBypass) 
   }
 
   String label() {
-    return variant
-        + (noBypass ? ", no bypass" : "")
-        + (action == Action.READ_LIVE ? ", live owners" : "");
+    return action == Action.FLOOR
+        ? "floor"
+        : variant
+            + (noBypass ? ", no bypass" : "")
+            + (action == Action.READ_LIVE ? ", live owners" : "");
   }
 }

@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
@@ -85,8 +86,8 @@ final class Turns {
         .filter(
             run ->
                 run.getKey().variant().isStock()
-                    && run.getKey().action() != Action.RUN_ONCE
-                    && run.getKey().action() != Action.SERVE)
+                    && !Set.of(Action.RUN_ONCE, Action.SERVE, Action.FLOOR)
+                        .contains(run.getKey().action()))
         .filter(run -> !failures.containsKey(run.getKey()))
         .anyMatch(
             run -> run.getValue().stream().mapToDouble(s -> figure(s, Metric.JOB)).sum() < seconds);
@@ -102,7 +103,10 @@ final class Turns {
   private Optional<Sample> take(Trial trial, String turn) {
     try {
       Sample sample = sampler.sample(trial);
-      String expected = answers.computeIfAbsent(trial.workload(), workload -> sample.answer());
+      String expected =
+          trial.action() == Action.FLOOR
+              ? sample.answer()
+              : answers.computeIfAbsent(trial.workload(), workload -> sample.answer());
       if (!expected.equals(sample.answer())) {
         throw new IOException("wrong answer: " + sample.answer() + " instead of " + expected);
       }
@@ -132,19 +136,22 @@ final class Turns {
     if (comparison.metric() != Metric.JOB) {
       return row;
     }
-    String measure = comparison.measure() + ", " + Metric.TASK_CPU.label;
-    return row.withCpu(row(comparison, measure, Metric.TASK_CPU, comparison.cpuTarget()));
+    String measure = comparison.measure() + ", " + Metric.CPU.label;
+    return row.withCpu(row(comparison, measure, Metric.CPU, comparison.cpuTarget()));
   }
 
   private Row row(Comparison comparison, String measure, Metric metric, Target target) {
     Trial ours = comparison.ours();
-    return Row.of(
-        comparison.suite(),
-        measure,
-        metric,
-        series(ours, metric, ours),
-        comparison.others().stream().map(other -> series(other, metric, ours)).toList(),
-        target);
+    Trial floor = comparison.floor();
+    Row row =
+        Row.of(
+            comparison.suite(),
+            measure,
+            metric,
+            series(ours, metric, ours),
+            comparison.others().stream().map(other -> series(other, metric, ours)).toList(),
+            target);
+    return floor == null ? row : row.withFloor(series(floor, metric, ours));
   }
 
   private Series series(Trial trial, Metric metric, Trial ours) {

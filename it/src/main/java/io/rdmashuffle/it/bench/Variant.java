@@ -12,8 +12,6 @@ enum Variant {
   STOCK(""),
   /** A second stock application, so that neither gets more runs to warm up in than ours does. */
   STOCK_DEFAULTS(""),
-
-  STOCK_ZSTD(""),
   /** With Spark's shuffle service. */
   STOCK_SERVICE(""),
   TCP("tcp"),
@@ -28,8 +26,6 @@ enum Variant {
   /** As {@link #TCP}, but a run counts only if none of its bytes was staged. */
   TCP_DIRECT("tcp"),
   TCP_STAGED("tcp"),
-
-  TCP_ZSTD("tcp"),
   /** As {@link #TCP}, with so little execution memory that a short job spills. */
   TCP_TIGHT("tcp"),
   /** As {@link #TCP_TIGHT}, in an application that never sees a large shuffle. */
@@ -68,10 +64,6 @@ enum Variant {
     return this == STOCK_SERVICE || this == TCP_SERVICE || this == TCP_SERVICE_LIVE;
   }
 
-  private boolean usesZstd() {
-    return this == STOCK_ZSTD || this == TCP_ZSTD;
-  }
-
   private boolean isTight() {
     return this == TCP_TIGHT || this == TCP_TIGHT_SMALL;
   }
@@ -81,18 +73,12 @@ enum Variant {
     if (usesComet()) {
       return COMET;
     }
-    if (usesServices()) {
-      return STOCK_SERVICE;
-    }
-    return usesZstd() ? STOCK_ZSTD : STOCK;
+    return usesServices() ? STOCK_SERVICE : STOCK;
   }
 
   Map<String, String> settings(boolean mayHaveDevice) {
     Map<String, String> settings = new TreeMap<>();
     settings.put("spark.shuffle.readHostLocalDisk", "false");
-    if (usesZstd()) {
-      settings.put("spark.io.compression.codec", "zstd");
-    }
     if (isTight()) {
       settings.put("spark.memory.fraction", TIGHT_FRACTION);
     }
@@ -122,10 +108,9 @@ enum Variant {
     long fallback = sample.counter("bytes.fallback");
     boolean expected =
         switch (this) {
-          case STOCK, STOCK_DEFAULTS, STOCK_ZSTD, STOCK_SERVICE, COMET ->
+          case STOCK, STOCK_DEFAULTS, STOCK_SERVICE, COMET ->
               sample.counter(Sample.REMOTE_BYTES) > 0;
-          case TCP, TCP_ZSTD, TCP_TIGHT, TCP_TIGHT_SMALL, BASELINE ->
-              direct + staged > 0 && fallback == 0;
+          case TCP, TCP_TIGHT, TCP_TIGHT_SMALL, BASELINE -> direct + staged > 0 && fallback == 0;
           case TCP_SERVICE ->
               direct > 0 && direct == sample.counter("bytes.service") && staged + fallback == 0;
           case TCP_DIRECT, TCP_SERVICE_LIVE, COMET_TCP, VERBS ->

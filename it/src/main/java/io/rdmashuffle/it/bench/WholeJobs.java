@@ -7,8 +7,7 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * The rows of the suites that judge long, whole jobs. Stock Spark has only its quicker setting, no
- * bypass, which saves a third of the time. The plugin has its defaults.
+ * The rows of the suites that judge long, whole jobs. The plugin has its defaults.
  *
  * @param sizing what {@code --size} adds to each workload
  */
@@ -23,28 +22,54 @@ record WholeJobs(String suite, String sizing) {
 
   List<Comparison> headline() {
     return List.of(
-        job("sql200", Variant.TCP, "sql200", 2.0, 1.5),
-        job("terasort", Variant.TCP, "terasort", 2.0, 1.8),
-        job("join", Variant.TCP, "join", 1.35, 1.25),
-        job("wide", Variant.TCP, "wide", 1.25, 1.15),
-        job("tpch", Variant.TCP, "tpch-parquet", 1.4, 1.25).withPairs(PAIRS_OF_LONGEST),
-        job("bulk", Variant.TCP, "bulk:mib=2000", 1.1, 1.0));
+        job("sql200", "sql200", 2.0, 1.5),
+        job("terasort", "terasort", 2.0, 1.8),
+        job("join", "join", 1.35, 1.25),
+        job("wide", "wide", 1.5, 1.15),
+        job("big-maps", "big-maps", 1.7, 1),
+        job("tpch", "tpch-parquet", 1.4, 1.25).withPairs(PAIRS_OF_LONGEST),
+        job("wide, encrypted", "wide", 1.3, 1).under(Conditions.ENCRYPTED),
+        job("big-maps, off the heap", "big-maps", 1.5, 1).under(Conditions.OFF_HEAP));
+  }
+
+  List<Comparison> combining() {
+    return List.of(
+        job("reduce", "reduce", 2.5, 1),
+        job("words", "words", 2.2, 1),
+        job("group", "group", 1.4, 1),
+        job("pagerank", "pagerank:pages=300000", 1.3, 1));
+  }
+
+  List<Comparison> largeValues() {
+    Trial bulk = Trial.run(Variant.TCP, "bulk" + sizing);
+    return List.of(
+        job("blobs", "blobs", 1.3, 1),
+        job("bulk, no bypass", bulk.withoutBypass(), 1.3, 1),
+        job("bulk", bulk, 1, 1));
   }
 
   List<Comparison> noLoss() {
     return List.of(
-        job("pagerank", Variant.TCP, "pagerank:pages=300000", 1, 1),
-        job("sql5000", Variant.TCP, "sql5000", 1, 1),
-        job("wide with zstd", Variant.TCP_ZSTD, "wide", 1, 1),
-        job("sql200 on the fallback", Variant.FALLBACK, "sql200", 1, 1),
-        job("terasort on the fallback", Variant.FALLBACK, "terasort", 1, 1));
+        job("sql5000", "sql5000", 1, 1),
+        job("wide with zstd", "wide", 1, 1).under(Conditions.ZSTD),
+        job("sort, Java serializer", "sort", 1, 1).under(Conditions.JAVA_SERIALIZER),
+        job("pagerank, Java serializer", "pagerank:pages=100000", 1, 1)
+            .under(Conditions.JAVA_SERIALIZER),
+        job("sql200 on the fallback", Trial.run(Variant.FALLBACK, "sql200" + sizing), 1, 1),
+        job("terasort on the fallback", Trial.run(Variant.FALLBACK, "terasort" + sizing), 1, 1));
   }
 
-  /** The first spills in the writer and the second in the sort, at both sizes. */
+  List<Comparison> reduceStages() {
+    return List.of(reduceStage("bulk", 1.2), reduceStage("tiny", 2.5).under(Conditions.HOST_LOCAL));
+  }
+
+  /** They spill in the writer, in the sort and in the combiner, at both sizes. */
   List<Comparison> spill() {
-    return Stream.concat(
+    return Stream.of(
             tenTimes("sql200:maps=2:reducers=400:rows=", 5_000_000),
-            tenTimes("terasort:maps=4:reducers=4:records=", 1_200_000))
+            tenTimes("terasort:maps=4:reducers=4:records=", 1_200_000),
+            tenTimes("reduce:maps=2:reducers=2:pairs=", 4_000_000))
+        .flatMap(rows -> rows)
         .toList();
   }
 
@@ -61,11 +86,23 @@ record WholeJobs(String suite, String sizing) {
         .toList();
   }
 
-  private Comparison job(
-      String measure, Variant variant, String workload, double cpu, double wall) {
-    Trial ours = Trial.run(variant, workload + sizing);
-    Trial stock = Trial.run(variant.stock(), ours.workload()).withoutBypass();
-    return compare(measure, ours, stock, atLeast(wall)).withCpuTarget(atLeast(cpu));
+  private Comparison job(String measure, String workload, double cpu, double wall) {
+    return job(measure, Trial.run(Variant.TCP, workload + sizing), cpu, wall);
+  }
+
+  private Comparison job(String measure, Trial ours, double cpu, double wall) {
+    List<Trial> stock = Suite.stockTrials(Variant.STOCK, ours.workload());
+    return new Comparison(suite, measure, Metric.JOB, ours, stock, atLeast(wall))
+        .withCpuTarget(atLeast(cpu))
+        .withFloor()
+        .withPairs(PAIRS);
+  }
+
+  private Comparison reduceStage(String workload, double target) {
+    Trial ours = Trial.run(Variant.TCP, workload + sizing);
+    List<Trial> stock = Suite.stockTrials(Variant.STOCK, ours.workload());
+    return new Comparison(suite, workload + " reduce", Metric.REDUCE, ours, stock, atLeast(target))
+        .brief();
   }
 
   private Stream<Comparison> tenTimes(String upToCount, long count) {

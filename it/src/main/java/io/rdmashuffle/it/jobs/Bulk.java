@@ -11,21 +11,27 @@ import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.sql.SparkSession;
 import scala.Tuple2;
 
-/** Random 32 KiB values through one RDD shuffle: few large blocks. Meant for Kryo. */
-public record Bulk(int mebibytes, int maps, int reducers) implements Workload {
-  static final int VALUE_BYTES = 32 << 10;
-
+/** Large random values through one RDD shuffle. Meant for Kryo. */
+public record Bulk(int mebibytes, int valueBytes, int maps, int reducers) implements Workload {
   @Override
   public Answer run(SparkSession spark) {
     return write(spark).readEverywhere();
   }
 
+  @Override
+  public void runFloor(SparkSession spark) {
+    new Shuffle(input(spark)).readEverywhere();
+  }
+
   /** Defines a new shuffle, whose map stage runs with the first {@code readEverywhere}. */
   public Shuffle write(SparkSession spark) {
-    return new Shuffle(
-        Seeded.ids(spark, ((long) mebibytes << 20) / VALUE_BYTES, maps)
-            .mapToPair(id -> new Tuple2<>(id, Seeded.bytes(id, VALUE_BYTES)))
-            .partitionBy(new HashPartitioner(reducers)));
+    return new Shuffle(input(spark).partitionBy(new HashPartitioner(reducers)));
+  }
+
+  private JavaPairRDD<Long, byte[]> input(SparkSession spark) {
+    int length = valueBytes;
+    return Seeded.ids(spark, ((long) mebibytes << 20) / length, maps)
+        .mapToPair(id -> new Tuple2<>(id, Seeded.bytes(id, length)));
   }
 
   /** One shuffle that can be read more than once. */

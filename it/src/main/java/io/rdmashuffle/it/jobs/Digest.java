@@ -1,9 +1,11 @@
 package io.rdmashuffle.it.jobs;
 
+import java.io.Serializable;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.ToLongFunction;
 import java.util.zip.CRC32C;
+import org.apache.spark.api.java.JavaRDDLike;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
@@ -20,14 +22,16 @@ public final class Digest {
     return List.of(digest.answer().toString()).iterator();
   }
 
+  /** The hash of one row, on an executor. */
+  interface RowHash<T> extends ToLongFunction<T>, Serializable {}
+
+  static <T> Answer of(JavaRDDLike<T, ?> rows, RowHash<T> rowHash) {
+    return Answer.sum(rows.mapPartitions(part -> ofPartition(part, rowHash)).collect());
+  }
+
   /** Hashes in generated code, so that no row becomes an object and no column is pruned. */
   static Answer ofRows(Dataset<Row> rows) {
-    return Answer.sum(
-        rows.selectExpr("xxhash64(*)")
-            .as(Encoders.LONG())
-            .javaRDD()
-            .mapPartitions(part -> ofPartition(part, row -> row))
-            .collect());
+    return of(rows.selectExpr("xxhash64(*)").as(Encoders.LONG()).javaRDD(), row -> row);
   }
 
   /** A row's hash from its two parts; moving a value to another key changes it. */

@@ -37,6 +37,17 @@ public final class Executors {
 
   private Executors() {}
 
+  /** All the CPU time that the executors' processes have had, in steps of 10 ms for each. */
+  public static long cpuNanos(JavaSparkContext context) {
+    return onEach(
+            context,
+            () -> ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos())
+        .values()
+        .stream()
+        .mapToLong(Long::longValue)
+        .sum();
+  }
+
   /** The ids of the executors that are alive now; in local mode, {@code driver}. */
   public static Set<String> live(JavaSparkContext context) {
     Set<String> ids = new TreeSet<>();

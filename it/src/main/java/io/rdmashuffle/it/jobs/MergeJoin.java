@@ -14,16 +14,30 @@ public record MergeJoin(long rows, int maps, int reducers) implements Workload {
     return Digest.ofRows(joined(spark));
   }
 
+  @Override
+  public void runFloor(SparkSession spark) {
+    Digest.ofRows(wide().input(spark, keys()));
+    Digest.ofRows(narrow(spark));
+  }
+
   /** Each wide row has one partner. */
   Dataset<Row> joined(SparkSession spark) {
-    long keys = Math.max(1, rows / ROWS_PER_KEY);
-    Dataset<Row> narrow =
-        spark
-            .range(0, keys, 1, Math.max(1, maps / ROWS_PER_KEY))
-            .selectExpr("id AS key", "xxhash64(id, 1) AS value")
-            .repartition(reducers, functions.col("key"));
-    return new WideRows(rows, maps, reducers)
-        .shuffled(spark, keys)
-        .join(narrow.hint("merge"), "key");
+    return wide()
+        .shuffled(spark, keys())
+        .join(narrow(spark).repartition(reducers, functions.col("key")).hint("merge"), "key");
+  }
+
+  private WideRows wide() {
+    return new WideRows(rows, maps, reducers);
+  }
+
+  private Dataset<Row> narrow(SparkSession spark) {
+    return spark
+        .range(0, keys(), 1, Math.max(1, maps / ROWS_PER_KEY))
+        .selectExpr("id AS key", "xxhash64(id, 1) AS value");
+  }
+
+  private long keys() {
+    return Math.max(1, rows / ROWS_PER_KEY);
   }
 }

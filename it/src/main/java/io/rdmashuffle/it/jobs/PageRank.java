@@ -31,10 +31,21 @@ public record PageRank(long pages, int iterations, int reducers) implements Work
               .flatMapToPair(page -> shares(page._1(), page._2()._1(), page._2()._2()))
               .reduceByKey(partitioner, Long::sum);
     }
-    return Answer.sum(
-        ranks
-            .mapPartitions(part -> Digest.ofPartition(part, row -> Digest.hash(row._1(), row._2())))
-            .collect());
+    return digest(ranks);
+  }
+
+  @Override
+  public void runFloor(SparkSession spark) {
+    long count = pages;
+    for (int i = 0; i < iterations; i++) {
+      digest(
+          Seeded.ids(spark, count, reducers)
+              .flatMapToPair(page -> shares(page, linksOf(page, count), ONE)));
+    }
+  }
+
+  private static Answer digest(JavaPairRDD<Long, Long> ranks) {
+    return Digest.of(ranks, row -> Digest.hash(row._1(), row._2()));
   }
 
   /** Low page numbers are the popular ones. */

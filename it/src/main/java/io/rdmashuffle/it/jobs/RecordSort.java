@@ -25,6 +25,15 @@ public record RecordSort(long records, int maps, int reducers) implements Worklo
             .collect());
   }
 
+  @Override
+  public void runFloor(SparkSession spark) {
+    Digest.of(Seeded.ids(spark, records, maps).mapToPair(RecordSort::record), RecordSort::hash);
+  }
+
+  private static long hash(Tuple2<byte[], byte[]> row) {
+    return Digest.hash(Digest.hash(row._1()), Digest.hash(row._2()));
+  }
+
   static Tuple2<byte[], byte[]> record(long id) {
     return new Tuple2<>(Seeded.bytes(id, KEY_BYTES), Seeded.bytes(~id, VALUE_BYTES));
   }
@@ -42,7 +51,7 @@ public record RecordSort(long records, int maps, int reducers) implements Worklo
             "Record %d of partition %d is out of order"
                 .formatted(digest.answer().rows(), partition));
       }
-      digest.add(Digest.hash(Digest.hash(key), Digest.hash(row._2())));
+      digest.add(hash(row));
       previous = key;
     }
     return List.of(digest.answer().toString()).iterator();

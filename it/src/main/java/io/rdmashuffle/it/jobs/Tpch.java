@@ -10,11 +10,16 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.execution.CollapseCodegenStages;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -67,6 +72,38 @@ public final class Tpch implements Workload {
       }
     }
     return digest.answer();
+  }
+
+  /** The scans that feed each query's first shuffles, with their filters and partial sums. */
+  @Override
+  public void runFloor(SparkSession spark) {
+    for (int query : queries) {
+      runFirstStages(query(spark, query).queryExecution().executedPlan());
+    }
+  }
+
+  /** Returns whether the plan has a shuffle. */
+  private static boolean runFirstStages(SparkPlan plan) {
+    if (plan instanceof AdaptiveSparkPlanExec adaptive) {
+      return runFirstStages(adaptive.initialPlan());
+    }
+    boolean shufflesBelow = false;
+    for (SparkPlan child : childrenOf(plan)) {
+      shufflesBelow |= runFirstStages(child);
+    }
+    if (plan instanceof ShuffleExchangeExec exchange && !shufflesBelow) {
+      new CollapseCodegenStages(new AtomicInteger()).apply(exchange.child()).execute().count();
+    }
+    return shufflesBelow || plan instanceof ShuffleExchangeExec;
+  }
+
+  /** From its fields, since the type of Scala's Seq differs between Spark's builds. */
+  private static List<SparkPlan> childrenOf(SparkPlan plan) {
+    return IntStream.range(0, plan.productArity())
+        .mapToObj(plan::productElement)
+        .filter(SparkPlan.class::isInstance)
+        .map(SparkPlan.class::cast)
+        .toList();
   }
 
   /** One query's result as text, in its order. */

@@ -12,8 +12,17 @@ public record WideRows(long rows, int maps, int reducers) implements Workload {
     return Digest.ofRows(shuffled(spark, rows));
   }
 
+  @Override
+  public void runFloor(SparkSession spark) {
+    Digest.ofRows(input(spark, rows));
+  }
+
   /** The rows, partitioned by {@code key}, which is random and below {@code keys}. */
   Dataset<Row> shuffled(SparkSession spark, long keys) {
+    return input(spark, keys).repartition(reducers, functions.col("key"));
+  }
+
+  Dataset<Row> input(SparkSession spark, long keys) {
     // Every column is cut from one hash, so that making a row costs less than shuffling it.
     return spark
         .range(0, rows, 1, maps)
@@ -28,7 +37,6 @@ public record WideRows(long rows, int maps, int reducers) implements Workload {
             "(shiftright(bits, 4) & 15) / 100D AS discount",
             "elt(CAST(shiftright(bits, 45) & 3 AS INT) + 1, 'air', 'rail', 'truck', 'container')"
                 + " AS mode",
-            "CAST(shiftright(bits, 36) AS STRING) AS code")
-        .repartition(reducers, functions.col("key"));
+            "CAST(shiftright(bits, 36) AS STRING) AS code");
   }
 }

@@ -10,6 +10,9 @@ public interface Workload {
   /** Runs the job, with new shuffles each time. */
   Answer run(SparkSession spark);
 
+  /** Makes and checks the job's records with no shuffle. No shuffle can get the job below this. */
+  void runFloor(SparkSession spark);
+
   /** The number of partitions that its shuffles write. */
   int reducers();
 }

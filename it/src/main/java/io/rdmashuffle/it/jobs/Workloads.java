@@ -14,8 +14,8 @@ import java.util.function.Function;
  */
 public final class Workloads {
   public static final String NAMES =
-      "tiny, tiny150, sql200, sql5000, wide, join, bulk, sort, terasort, pagerank, tpch,"
-          + " tpch-parquet";
+      "tiny, tiny150, sql200, sql5000, wide, big-maps, join, bulk, blobs, sort, terasort, reduce,"
+          + " words, group, pagerank, tpch, tpch-parquet";
 
   private Workloads() {}
 
@@ -28,21 +28,18 @@ public final class Workloads {
           case "tiny150" -> longRows(given, 225_000, 150, 150);
           case "sql200" -> longRows(given, 10_000_000, 100, 200);
           case "sql5000" -> longRows(given, 10_000_000, 20, 5000);
-          case "wide" ->
-              new WideRows(
-                  given.amount("rows", 5_000_000),
-                  given.count("maps", 24),
-                  given.count("reducers", 200));
+          case "wide" -> wideRows(given, 5_000_000, 24, 200);
+          case "big-maps" -> wideRows(given, 6_000_000, 2, 1000);
           case "join" ->
               new MergeJoin(
                   given.amount("rows", 6_000_000),
                   given.count("maps", 24),
                   given.count("reducers", 200));
-          case "bulk" ->
-              new Bulk(
-                  Math.toIntExact(given.amount("mib", 1000)),
-                  given.count("maps", 16),
-                  given.count("reducers", 16));
+          case "bulk" -> bulk(given, 32 << 10, 16, 16);
+          case "blobs" -> bulk(given, 4 << 10, 4, 400);
+          case "reduce" -> combining(given, Combining.Kind.SUM_BY_LONG);
+          case "words" -> combining(given, Combining.Kind.SUM_BY_STRING);
+          case "group" -> combining(given, Combining.Kind.GROUP_BY_LONG);
           case "sort" -> recordSort(given, 1_000_000, 32);
           case "terasort" -> recordSort(given, 6_000_000, 16);
           case "pagerank" ->
@@ -64,6 +61,27 @@ public final class Workloads {
   private static LongRows longRows(Parameters given, long rows, int maps, int reducers) {
     return new LongRows(
         given.amount("rows", rows), given.count("maps", maps), given.count("reducers", reducers));
+  }
+
+  private static WideRows wideRows(Parameters given, long rows, int maps, int reducers) {
+    return new WideRows(
+        given.amount("rows", rows), given.count("maps", maps), given.count("reducers", reducers));
+  }
+
+  private static Bulk bulk(Parameters given, int valueBytes, int maps, int reducers) {
+    return new Bulk(
+        Math.toIntExact(given.amount("mib", 1000)),
+        valueBytes,
+        given.count("maps", maps),
+        given.count("reducers", reducers));
+  }
+
+  private static Combining combining(Parameters given, Combining.Kind kind) {
+    return new Combining(
+        kind,
+        given.amount("pairs", 8_000_000),
+        given.count("maps", 8),
+        given.count("reducers", 16));
   }
 
   private static RecordSort recordSort(Parameters given, long records, int tasks) {

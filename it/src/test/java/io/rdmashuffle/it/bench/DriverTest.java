@@ -36,7 +36,9 @@ class DriverTest extends LocalSpark {
     assertThat(sample.figures().get(Metric.REDUCE))
         .isPositive()
         .isLessThan(sample.figures().get(Metric.JOB));
-    assertThat(sample.figures().get(Metric.TASK_CPU)).isPositive();
+    assertThat(sample.figures().get(Metric.TASK_CPU))
+        .isPositive()
+        .isLessThan(sample.figures().get(Metric.CPU));
     for (File directory : SparkEnv.get().blockManager().diskBlockManager().localDirs()) {
       try (Stream<Path> files = Files.walk(directory.toPath())) {
         assertThat(files.filter(Files::isRegularFile)).isEmpty();

@@ -48,12 +48,17 @@ class OptionsTest {
   void sidesGetEqualResourcesAndOnlyOursThePlugin() {
     Applications applications =
         new Applications(
-            parse("headline --master spark://example:7077 --memory 2048 --cores 3 --conf a=b"));
+            parse("headline --master spark://example:7077 --memory 2048 --cores 3 --conf a=b"),
+            Conditions.ENCRYPTED);
     List<String> stock = applications.command(Variant.STOCK);
     List<String> ours = applications.command(Variant.TCP_STAGED);
 
     String[] shared = {
-      "spark://example:7077", "spark.executor.memory=2048m", "spark.cores.max=6", "a=b"
+      "spark://example:7077",
+      "spark.executor.memory=2048m",
+      "spark.cores.max=6",
+      "a=b",
+      "spark.io.encryption.enabled=true"
     };
     assertThat(stock).contains(shared).noneMatch(word -> word.matches(".*(rdma\\.|ClassPath).*"));
     assertThat(ours)

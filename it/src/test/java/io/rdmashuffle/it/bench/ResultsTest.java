@@ -33,7 +33,10 @@ class ResultsTest {
   void tableJsonAndChartShowEveryRow(@TempDir Path out) throws Exception {
     List<Row> rows =
         List.of(
-            row(Metric.JOB, Target.atLeast(3)).withCpu(row(Metric.TASK_CPU, Target.atLeast(1.5))),
+            row(Metric.JOB, Target.atLeast(3))
+                .withCpu(
+                    row(Metric.CPU, Target.atLeast(1.5))
+                        .withFloor(Series.of("floor", List.of(0.25)))),
             row(Metric.OWNER_CPU, Target.atMost(1)),
             Row.failed("s", "broken", Target.NONE, "disk full"));
     Results results = new Results("it/bench", List.of(new Results.Section("A & B", "<x>", rows)));
@@ -46,7 +49,8 @@ class ResultsTest {
         .contains(
             "2.5 (1.0-4.0) | 5.0 (4.0-6.0) high | 2.0 (1.0-4.0)",
             "MISSED",
-            "Tasks' CPU",
+            "whole CPU",
+            "0.25 (0.25-0.25)",
             ">= 1.5",
             "broken: disk full");
     Document chart =
@@ -57,7 +61,7 @@ class ResultsTest {
         .contains("A & B", "2.0 (>= 3)", "2.0 (>= 1.5)", "0.5 (<= 1)", "failed");
     assertThat(out.resolve("chart-plain.svg"))
         .content()
-        .contains("tasks' CPU")
+        .contains("whole CPU")
         .doesNotContain("&gt;=", "&lt;=", "target", "#e69f00");
   }
 

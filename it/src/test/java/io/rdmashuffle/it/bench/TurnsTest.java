@@ -72,8 +72,8 @@ class TurnsTest {
   void rowsWithNoStockSideAreStillHeldToItsAnswer() {
     List<Row> rows = measure(t -> sample(t.variant().isStock() ? "a" : "b", 1), "", Suite.SPILL);
 
-    assertThat(rows).hasSize(4).extracting(Row::verdict).containsOnly(Verdict.FAILED);
-    assertThat(taken).filteredOn(trial -> trial.variant().isStock()).hasSize(4);
+    assertThat(rows).hasSize(6).extracting(Row::verdict).containsOnly(Verdict.FAILED);
+    assertThat(taken).filteredOn(trial -> trial.variant().isStock()).hasSize(6);
   }
 
   @Test
@@ -84,13 +84,15 @@ class TurnsTest {
         measure(t -> sample("a", t.variant().isStock() ? 2 : 1), "join", Suite.HEADLINE).get(0);
 
     // Five passes to warm up, and three in each of three rounds.
-    assertThat(taken).filteredOn(trial -> trial.variant().isStock()).hasSize(14);
-    assertThat(taken).hasSize(28);
+    assertThat(taken.stream().distinct().map(Trial::label))
+        .containsExactlyInAnyOrder("tcp", "stock, no bypass", "stock-defaults", "floor");
+    assertThat(taken)
+        .allSatisfy(trial -> assertThat(Collections.frequency(taken, trial)).isEqualTo(14));
     assertThat(row.sides().get(1).values()).containsExactly(2.0, 2.0, 2.0);
   }
 
   @Test
-  void tasksCpuIsJudgedApartFromTheTime() {
+  void wholeCpuIsJudgedApartFromTheTime() {
     Row row =
         measure(t -> sample("a", t.variant().isStock() ? 8 : 5), "sql200", Suite.HEADLINE).get(0);
 
@@ -98,6 +100,22 @@ class TurnsTest {
     assertThat(row.cpu())
         .extracting(Row::result, Row::verdict)
         .containsExactly(1.6, Verdict.MISSED);
+  }
+
+  @Test
+  void floorIsShownAndIsNeitherAPeerNorHeldToTheAnswer() {
+    Row row =
+        measure(
+                t ->
+                    t.action() == Trial.Action.FLOOR
+                        ? sample("b", 1)
+                        : sample("a", t.variant().isStock() ? 8 : 4),
+                "sql200",
+                Suite.HEADLINE)
+            .get(0);
+
+    assertThat(row.andCpu()).extracting(Row::result).containsExactly(2.0, 2.0);
+    assertThat(row.andCpu()).extracting(each -> each.floor().median()).containsExactly(1.0, 1.0);
   }
 
   @Test
@@ -113,7 +131,13 @@ class TurnsTest {
           .extracting(Lineups::variants)
           .containsOnly(Lineups.variants(group));
     }
-    assertThat(Lineups.of(Suite.HEADLINE.comparisons(1))).hasSize(1);
+    assertThat(groups)
+        .allSatisfy(
+            group ->
+                assertThat(group)
+                    .extracting(Comparison::conditions)
+                    .containsOnly(group.get(0).conditions()));
+    assertThat(Lineups.of(Suite.COMBINING.comparisons(1))).hasSize(1);
     assertThat(Lineups.of(Suite.VERBS_JOB.comparisons(1))).hasSize(1);
   }
 
@@ -153,8 +177,6 @@ class TurnsTest {
 
   private static Sample sample(String answer, double seconds) {
     return new Sample(
-        answer,
-        Map.of(Metric.REDUCE, seconds, Metric.JOB, seconds, Metric.TASK_CPU, seconds),
-        Map.of());
+        answer, Map.of(Metric.REDUCE, seconds, Metric.JOB, seconds, Metric.CPU, seconds), Map.of());
   }
 }

@@ -14,6 +14,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import scala.Tuple2;
 
 class WorkloadsTest extends LocalSpark {
@@ -21,6 +22,8 @@ class WorkloadsTest extends LocalSpark {
   @CsvSource({
     "tiny:rows=1000, 1000",
     "bulk:mib=2, 64",
+    "blobs:mib=2, 512",
+    "big-maps:rows=1000, 1000",
     "sort:size=0.001, 1000",
     "terasort:records=1000, 1000",
     "wide:rows=1000, 1000",
@@ -32,6 +35,40 @@ class WorkloadsTest extends LocalSpark {
     assertThat(answer.rows()).isEqualTo(rows);
     assertThat(Workloads.parse(spec + ":maps=2:reducers=1").run(spark)).isEqualTo(answer);
     assertThat(Answer.parse(answer.toString())).isEqualTo(answer);
+  }
+
+  @Test
+  void eachMapOfACombiningJobHasHalfOfTheKeysTwice() {
+    String size = ":pairs=8000:maps=8";
+    Answer sums = Workloads.parse("reduce" + size).run(spark);
+
+    assertThat(sums.rows()).isEqualTo(1000);
+    assertThat(Workloads.parse("group" + size).run(spark)).isEqualTo(sums);
+    assertThat(Workloads.parse("words" + size).run(spark).rows()).isEqualTo(1000);
+    assertThat(Workloads.parse("reduce:pairs=1000:maps=1").run(spark).rows()).isEqualTo(500);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "sql200",
+        "wide",
+        "join",
+        "bulk",
+        "terasort",
+        "words",
+        "pagerank",
+        "tpch:queries=3"
+      })
+  void floorRunsTasksAndShufflesNothing(String name) throws Exception {
+    StageTotals totals = StageTotals.attachTo(spark.sparkContext());
+    int shuffleId = spark.sparkContext().newShuffleId();
+
+    Workloads.parse(name + ":size=0.002").runFloor(spark);
+
+    assertThat(totals.take().taskCpuNanos()).isPositive();
+    assertThat(spark.sparkContext().newShuffleId()).isEqualTo(shuffleId + 1);
+    spark.sparkContext().removeSparkListener(totals);
   }
 
   @Test
@@ -108,7 +145,7 @@ class WorkloadsTest extends LocalSpark {
 
   @Test
   void oneExecutorCanReadAWholeShuffle() {
-    Bulk.Shuffle shuffle = new Bulk(1, 2, 3).write(spark);
+    Bulk.Shuffle shuffle = new Bulk(1, 32 << 10, 2, 3).write(spark);
     Answer answer = shuffle.readEverywhere();
     JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
 
