@@ -55,7 +55,10 @@ class ArchitectureTest {
           SPARK_SIDE + ".runtime",
           SPARK_SIDE + ".write",
           SPARK_SIDE + ".read",
+          SPARK_SIDE + ".encode",
           SPARK_SIDE + ".decode",
+          SPARK_SIDE + ".cipher",
+          SPARK_SIDE + ".combine",
           SPARK_SIDE + ".sort",
           SPARK_SIDE + ".compat",
           SPARK_SIDE + ".settings",
@@ -131,9 +134,11 @@ class ArchitectureTest {
   }
 
   @Test
-  void theSortKnowsNoBlocks() {
-    forbid(
-        SPARK_SIDE + ".sort", CORE + "block", CORE + "fetch..", CORE + "local", CORE + "protocol");
+  void theSortAndTheCombinerKnowNoBlocks() {
+    for (String name : List.of(".sort", ".combine")) {
+      forbid(
+          SPARK_SIDE + name, CORE + "block", CORE + "fetch..", CORE + "local", CORE + "protocol");
+    }
   }
 
   @Test

@@ -132,7 +132,10 @@ public enum Counter {
 
   SPARK_WRITER_DISABLED(
       "sparkWriter.disabled", WRITER, "spark.shuffle.rdma.writer.enabled is false."),
-  SPARK_WRITER_ENCRYPTION("sparkWriter.encryption", WRITER, "spark.io.encryption.enabled is on."),
+  SPARK_WRITER_ENCRYPTION(
+      "sparkWriter.encryption",
+      WRITER,
+      "spark.io.crypto.cipher.transformation is not AES in counter mode."),
   SPARK_WRITER_CODEC(
       "sparkWriter.codec",
       WRITER,
@@ -142,14 +145,21 @@ public enum Counter {
       WRITER,
       "spark.shuffle.sort.io.plugin.class keeps shuffle files its own way."),
   SPARK_WRITER_INTERNALS(
-      "sparkWriter.internals", WRITER, "This Spark reports map outputs in an unknown way."),
+      "sparkWriter.internals",
+      WRITER,
+      "This Spark reports or encrypts map outputs in an unknown way."),
   SPARK_WRITER_SERIALIZER(
       "sparkWriter.serializer",
       WRITER,
-      "The serializer is neither SQL's nor Kryo with its automatic reset."),
+      "The shuffle does not combine on the map side, and its serializer is neither SQL's nor Kryo with its automatic reset."),
   SPARK_WRITER_PARTITIONS(
-      "sparkWriter.partitions", WRITER, "The shuffle has more than 20,000 partitions."),
-  SPARK_WRITER_COMBINES("sparkWriter.combines", WRITER, "The shuffle combines on the map side."),
+      "sparkWriter.partitions",
+      WRITER,
+      "The shuffle does not combine on the map side, and has more than 20,000 partitions."),
+  SPARK_WRITER_COMBINES(
+      "sparkWriter.combines",
+      WRITER,
+      "The shuffle combines on the map side, and either sorts its keys there or spark.shuffle.rdma.combiner.enabled is false."),
   SPARK_WRITER_PUSH("sparkWriter.push", WRITER, "spark.shuffle.push.enabled is on."),
 
   PINNED_BYTES(

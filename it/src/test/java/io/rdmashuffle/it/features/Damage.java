@@ -59,7 +59,7 @@ enum Damage {
     throw new IllegalStateException("A row of the damaged block reached the task");
   }
 
-  private static boolean flipAByte(int shuffleId) throws IOException {
+  static boolean flipAByte(int shuffleId) throws IOException {
     var blocks = SparkEnv.get().blockManager().diskBlockManager().getAllFiles();
     for (File file : JavaConverters.seqAsJavaList(blocks)) {
       if (file.getName().matches("shuffle_" + shuffleId + "_.*\\.data")) {

@@ -1,11 +1,13 @@
 package io.rdmashuffle.it.features;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rdmashuffle.it.jobs.Executors;
 import io.rdmashuffle.testing.Tags;
 import java.io.File;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -22,7 +24,9 @@ import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import scala.Tuple2;
 
@@ -30,9 +34,11 @@ import scala.Tuple2;
 @Tag(Tags.CLUSTER)
 class InterchangeTest {
   private static final int SHAPES = 8;
+  private static final String SECRET = "top secret";
+  private static final String ENCRYPTED = " encrypted";
 
   @ParameterizedTest
-  @ValueSource(strings = {"lz4", "zstd", "none"})
+  @ValueSource(strings = {"lz4", "zstd", "none", "lz4 encrypted", "snappy encrypted"})
   void everyShapeOfShuffle(String codec) {
     interchange(codec, 0, SHAPES);
   }
@@ -42,6 +48,7 @@ class InterchangeTest {
   @ValueSource(strings = {"lz4", "zstd", "snappy", "lzf", "none"})
   void moreSeeds(String codec) {
     interchange(codec, SHAPES, 5 * SHAPES);
+    interchange(codec + ENCRYPTED, SHAPES, 3 * SHAPES);
   }
 
   private static void interchange(String codec, int firstSeed, int endSeed) {
@@ -64,6 +71,84 @@ class InterchangeTest {
       assertThat(Executors.counters(context))
           .containsEntry("outputs.ownWriter", 0L)
           .containsEntry("outputs.sparkWriter", 3L * shuffles.size());
+    }
+  }
+
+  /** With the bypass writer's memory, with execution memory, and through the combiner. */
+  @ParameterizedTest
+  @CsvSource({"7, false", "300, false", "7, true"})
+  void noSpillOrDataFileShowsAnEncryptedRecord(int partitions, boolean combines) {
+    try (JavaSparkContext context = start("none encrypted", "spark.testing.memory", "3000000")) {
+      JavaPairRDD<Integer, String> input =
+          context
+              .parallelize(IntStream.range(0, 2000).boxed().toList(), 1)
+              .mapToPair(InterchangeTest::secretRecord);
+      HashPartitioner partitioner = new HashPartitioner(partitions);
+      assertThat(
+              (combines
+                      ? input.reduceByKey(partitioner, String::concat)
+                      : input.partitionBy(partitioner))
+                  .values()
+                  .filter(value -> value.equals(SECRET.repeat(1000)))
+                  .coalesce(1)
+                  .count())
+          .isEqualTo(2000);
+      assertThatNoFileShowsTheSecret(context, ".data");
+      assertThat(Executors.counters(context)).containsEntry("outputs.ownWriter", 1L);
+    }
+  }
+
+  private static Tuple2<Integer, String> secretRecord(int row) {
+    if (row == 1999) {
+      assertThatNoFileShowsTheSecret(
+          JavaSparkContext.fromSparkContext(SparkContext.getOrCreate()), "");
+    }
+    return new Tuple2<>(row, SECRET.repeat(1000));
+  }
+
+  private static void assertThatNoFileShowsTheSecret(JavaSparkContext context, String suffix) {
+    assertThat(filesOf(context, suffix))
+        .isNotEmpty()
+        .allSatisfy(
+            file ->
+                assertThat(FileUtils.readFileToString(file, ISO_8859_1).contains(SECRET))
+                    .isFalse());
+  }
+
+  /** Without checksums. Spark reports damage that it finds early, even when told to detect none. */
+  @ParameterizedTest
+  @CsvSource({"lz4 encrypted, true, false", "lz4 encrypted, false, true", "lz4, false, true"})
+  void aDamagedBlockIsAFetchFailure(String format, String detects, String decodesAhead)
+      throws IOException {
+    try (JavaSparkContext context =
+        start(
+            format,
+            "spark.shuffle.checksum.enabled",
+            "false",
+            "spark.shuffle.rdma.verifyChecksums",
+            "false",
+            "spark.shuffle.detectCorrupt",
+            detects,
+            "spark.shuffle.detectCorrupt.useExtraMemory",
+            decodesAhead,
+            "spark.stage.maxConsecutiveAttempts",
+            "1")) {
+      JavaPairRDD<Long, byte[]> shuffled = Damage.ONE_BLOCK.written(context);
+      assertThat(Damage.flipAByte(Pairs.dependencyOf(shuffled).shuffleId())).isTrue();
+
+      assertThatThrownBy(shuffled::count)
+          .hasMessageContainingAll("FetchFailedException", "corrupted");
+    }
+  }
+
+  @Test
+  void anotherCipherIsLeftToSpark() {
+    try (JavaSparkContext context =
+        start("lz4 encrypted", "spark.io.crypto.cipher.transformation", "AES/CBC/PKCS5Padding")) {
+      SeededShuffle shuffle = new SeededShuffle(1);
+      assertThat(shuffle.read(shuffle.shuffled(context, null), context, false))
+          .isEqualTo(shuffle.expected());
+      assertThat(Executors.counters(context)).containsEntry("sparkWriter.encryption", 3L);
     }
   }
 
@@ -165,7 +250,8 @@ class InterchangeTest {
         .filter(file -> file.getName().contains("shuffle_") && file.getName().endsWith(suffix));
   }
 
-  private static JavaSparkContext start(String codec, String key, String value) {
+  private static JavaSparkContext start(String format, String... settings) {
+    String codec = format.replace(ENCRYPTED, "");
     SparkConf conf =
         new SparkConf(false)
             .setMaster("local[1]")
@@ -176,7 +262,10 @@ class InterchangeTest {
             .set("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
             .set("spark.cleaner.referenceTracking", "false")
             .set("spark.testing.reservedMemory", "0")
-            .set(key, value);
+            .set("spark.io.encryption.enabled", String.valueOf(format.endsWith(ENCRYPTED)));
+    for (int key = 0; key < settings.length; key += 2) {
+      conf.set(settings[key], settings[key + 1]);
+    }
     return new JavaSparkContext(
         codec.equals("none")
             ? conf.set("spark.shuffle.compress", "false")

@@ -3,6 +3,7 @@ package io.rdmashuffle.it.features;
 import io.rdmashuffle.it.harness.Placed;
 import java.io.Serializable;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
@@ -29,7 +30,9 @@ final class ParityJobs {
   enum Kind {
     SQL,
     KRYO,
-    SORTED;
+    SORTED,
+    REDUCED,
+    GROUPED;
 
     JavaRDD<Tuple2<Long, byte[]>> shuffle(
         SparkSession spark, JavaPairRDD<Long, byte[]> rows, int partitions) {
@@ -42,8 +45,15 @@ final class ParityJobs {
                 .javaRDD();
         case KRYO -> rows.partitionBy(partitioner).rdd().toJavaRDD();
         case SORTED -> rows.repartitionAndSortWithinPartitions(partitioner).rdd().toJavaRDD();
+        case REDUCED -> rows.reduceByKey(partitioner, ParityJobs::greater).rdd().toJavaRDD();
+        case GROUPED ->
+            rows.groupByKey(partitioner).flatMapValues(Iterable::iterator).rdd().toJavaRDD();
       };
     }
+  }
+
+  private static byte[] greater(byte[] left, byte[] right) {
+    return Arrays.compare(left, right) > 0 ? left : right;
   }
 
   /** One shuffle, metered when the maps have taken their last row, and twice while it is read. */

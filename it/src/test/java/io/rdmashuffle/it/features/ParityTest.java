@@ -1,6 +1,8 @@
 package io.rdmashuffle.it.features;
 
+import static io.rdmashuffle.it.features.ParityJobs.Kind.GROUPED;
 import static io.rdmashuffle.it.features.ParityJobs.Kind.KRYO;
+import static io.rdmashuffle.it.features.ParityJobs.Kind.REDUCED;
 import static io.rdmashuffle.it.features.ParityJobs.Kind.SORTED;
 import static io.rdmashuffle.it.features.ParityJobs.Kind.SQL;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -49,6 +51,7 @@ class ParityTest {
           new Shuffle(SQL, 16, 50, 1000, 100),
           new Shuffle(KRYO, 2, 16, 16 * 768, 8 * KIB),
           new Shuffle(SQL, 16, 16, 3, 6 * MIB),
+          new Shuffle(REDUCED, 16, 16, 10_000, 100),
           new Heads(KRYO, 500, false),
           new Heads(KRYO, 500, true));
 
@@ -62,6 +65,9 @@ class ParityTest {
           new Shuffle(KRYO, 16, 200, 10_000, 100),
           new Shuffle(KRYO, 16, 2000, 10_000, 100),
           new Shuffle(SORTED, 16, 16, 50_000, 100),
+          new Shuffle(REDUCED, 16, 16, 50_000, 100),
+          new Shuffle(REDUCED, 16, 2000, 50_000, 100),
+          new Shuffle(GROUPED, 16, 16, 50_000, 100),
           // Wide rows, then blocks of 12 MB and of 70 MB.
           new Shuffle(SQL, 16, 16, 3, 6 * MIB),
           new Shuffle(KRYO, 4, 16, 16 * 1200, 10_000),
@@ -82,7 +88,11 @@ class ParityTest {
       List.of(new Heads(KRYO, 800, false), new Heads(SQL, 800, true));
 
   /** Jobs that share a cluster, since an executor keeps some of what earlier jobs loaded. */
-  private record Series(String codec, List<Job> jobs) {}
+  private record Series(Map<String, String> settings, List<Job> jobs) {
+    Series(String codec, List<Job> jobs) {
+      this(Map.of("spark.io.compression.codec", codec), jobs);
+    }
+  }
 
   private static final Map<Series, List<Outcome>> STOCK = new HashMap<>();
 
@@ -129,6 +139,17 @@ class ParityTest {
   void unfinishedReadersUnderZstd() {
     compare(
         new Series("zstd", ABANDONING), TestCluster.tcp(), all -> Checks.assertCarried(all, "tcp"));
+  }
+
+  @Test
+  @Tag(Tags.FULL)
+  void coreJobsEncryptedAndOffTheHeap() {
+    Map<String, String> settings =
+        Map.of(
+            "spark.io.encryption.enabled", "true",
+            "spark.memory.offHeap.enabled", "true",
+            "spark.memory.offHeap.size", "512m");
+    compare(new Series(settings, CORE), TestCluster.tcp(), all -> Checks.assertCarried(all, "tcp"));
   }
 
   private static void compare(
@@ -236,7 +257,7 @@ class ParityTest {
         .coresPerExecutor(ParityJobs.CORES)
         .set("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1 " + Usage.JVM_OPTIONS)
         .set("spark.serializer", KryoSerializer.class.getName())
-        .set("spark.io.compression.codec", series.codec())
+        .setAll(series.settings())
         .set("spark.buffer.pageSize", PAGE_BYTES + "b")
         .set("spark.task.maxFailures", "1")
         .set("spark.stage.maxConsecutiveAttempts", "1")

@@ -25,7 +25,7 @@ import org.apache.spark.shuffle.rdma.runtime.BackgroundStart;
 import org.apache.spark.shuffle.rdma.runtime.ExecutorRuntime;
 import org.apache.spark.shuffle.rdma.settings.EntryChoice;
 import org.apache.spark.shuffle.rdma.settings.Settings;
-import org.apache.spark.shuffle.rdma.sort.RecordSorter;
+import org.apache.spark.shuffle.rdma.sort.SortedRuns;
 import org.apache.spark.shuffle.rdma.write.PartitionedWriter;
 import org.apache.spark.shuffle.rdma.write.PublishingWriter;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
@@ -99,7 +99,7 @@ public final class RdmaShuffleManager extends SortShuffleManager {
             RdmaBlockStoreClient.class,
             PublishingWriter.class,
             PartitionedWriter.class,
-            RecordSorter.class));
+            SortedRuns.class));
   }
 
   /**

@@ -9,6 +9,9 @@ import java.util.function.Function;
 import org.apache.spark.serializer.Serializer;
 import org.apache.spark.serializer.SerializerInstance;
 import org.apache.spark.serializer.SerializerManager;
+import org.apache.spark.shuffle.rdma.cipher.BlockDecryptor;
+import org.apache.spark.shuffle.rdma.cipher.IoEncryption;
+import org.apache.spark.shuffle.rdma.compat.Rethrow;
 import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.util.Utils;
@@ -26,22 +29,31 @@ public final class BlockDecoder implements AutoCloseable {
   private final SerializerInstance serializer;
   private final @Nullable SqlRowFormat sqlRows;
   private final @Nullable Lz4Frames lz4;
+  private final @Nullable BlockDecryptor decryptor;
   private final StreamChunks streamChunks = new StreamChunks();
   private volatile @Nullable DecodedStream current;
 
   /**
-   * Without {@code ownDecoding}, Spark's codec streams and Spark's deserializer do all the work.
+   * @param encryption null if there is none, or if only Spark's streams know it
+   * @param ownDecoding without it, Spark's streams and Spark's deserializer do all the work
    */
   public BlockDecoder(
-      SerializerManager codecs, ShuffleFormat format, Serializer serializer, boolean ownDecoding) {
+      SerializerManager codecs,
+      ShuffleFormat format,
+      @Nullable IoEncryption encryption,
+      Serializer serializer,
+      boolean ownDecoding) {
     this.codecs = codecs;
     this.format = format;
     this.concatenates = KnownSerializers.concatenates(serializer);
     this.reusesRecords = KnownSerializers.isSqlRows(serializer);
     this.serializer = serializer.newInstance();
     this.sqlRows = ownDecoding ? SqlRowFormat.of(serializer) : null;
+    this.decryptor = ownDecoding && encryption != null ? new BlockDecryptor(encryption) : null;
     this.lz4 =
-        ownDecoding && format.codec.equals(ShuffleFormat.LZ4) && !format.isEncrypted()
+        ownDecoding
+                && format.codec.equals(ShuffleFormat.LZ4)
+                && (decryptor != null || !codecs.encryptionEnabled())
             ? new Lz4Frames()
             : null;
   }
@@ -66,10 +78,14 @@ public final class BlockDecoder implements AutoCloseable {
   public Iterator<?> records(
       BlockId name, BlockBatch batch, BatchStream raw, Function<IOException, Exception> onError)
       throws IOException {
-    close();
-    boolean ahead = format.decodeAheadBytes > 0 && !batch.isChecked();
+    endRange();
+    boolean ahead = format.decodeAheadBytes > 0 && !batch.isChecked() && !format.isRaw();
     if (sqlRows != null && lz4 != null && !ahead) {
-      return new SqlRows(sqlRows, lz4.from(raw), onError);
+      try {
+        return new SqlRows(sqlRows, lz4.from(raw, decrypted(raw)), onError);
+      } catch (IOException e) {
+        throw Rethrow.unchecked(onError.apply(e));
+      }
     }
     // SQL's rows have all their errors translated in one place, their own among them.
     DecodedStream stream =
@@ -80,24 +96,37 @@ public final class BlockDecoder implements AutoCloseable {
         : serializer.deserializeStream(stream).asKeyValueIterator();
   }
 
-  private InputStream open(BlockId name, BatchStream raw, boolean ahead) {
+  private InputStream decrypted(BatchStream raw) throws IOException {
+    return decryptor != null ? decryptor.open(raw) : codecs.wrapForEncryption(raw);
+  }
+
+  private InputStream open(BlockId name, BatchStream raw, boolean ahead) throws IOException {
+    InputStream plain = decrypted(raw);
     InputStream decoded =
-        lz4 != null ? new ChunkStream(lz4.from(raw)) : codecs.wrapStream(name, raw);
-    if (decoded.equals(raw)) {
+        lz4 != null
+            ? new ChunkStream(lz4.from(raw, plain))
+            : codecs.wrapForCompression(name, plain);
+    if (decoded.equals(plain) && !concatenates) {
       // Spark's raw streams support mark and reset, and an unknown serializer may rely on that.
-      return concatenates
-          ? raw
-          : new BufferedInputStream(raw, Math.min(raw.available(), MARK_BUFFER_BYTES));
+      decoded =
+          new BufferedInputStream(plain, Math.max(1, Math.min(raw.available(), MARK_BUFFER_BYTES)));
     }
     return ahead ? Utils.copyStreamUpTo(decoded, format.decodeAheadBytes) : decoded;
   }
 
-  /** Frees the codec's memory. */
-  @Override
-  public void close() {
+  /** Frees the codec's memory for the range that is being read. */
+  public void endRange() {
     DecodedStream stream = current;
     if (stream != null) {
       stream.close();
+    }
+  }
+
+  @Override
+  public void close() {
+    endRange();
+    if (decryptor != null) {
+      decryptor.free();
     }
   }
 }

@@ -2,6 +2,7 @@ package org.apache.spark.shuffle.rdma.decode;
 
 import io.rdmashuffle.block.BatchStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import net.jpountz.lz4.LZ4Exception;
@@ -23,14 +24,20 @@ final class Lz4Frames implements DecodedChunks {
       ByteBuffer.allocate(Lz4Format.HEADER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
   private ByteBuffer decoded = ByteBuffer.allocate(0);
 
-  /** For a frame that does not lie in one piece of the batch. */
+  /** For a frame that is encrypted, or does not lie in one piece of the batch. */
   private ByteBuffer gathered = decoded;
 
   private @Nullable BatchStream raw;
+  private InputStream plain = InputStream.nullInputStream();
 
-  /** Turns to another range of raw bytes. */
-  Lz4Frames from(BatchStream next) {
+  /**
+   * Turns to another range of raw bytes.
+   *
+   * @param decrypted that range itself, or a stream that decrypts it and does not read ahead
+   */
+  Lz4Frames from(BatchStream next, InputStream decrypted) {
     raw = next;
+    plain = decrypted;
     return this;
   }
 
@@ -51,7 +58,7 @@ final class Lz4Frames implements DecodedChunks {
 
   private int decodeFrame(BatchStream in) throws IOException {
     require(
-        in.read(header.array(), 0, Lz4Format.HEADER_BYTES) == Lz4Format.HEADER_BYTES,
+        plain.read(header.array(), 0, Lz4Format.HEADER_BYTES) == Lz4Format.HEADER_BYTES,
         "it ends inside a header");
     require(header.getLong(0) == Lz4Format.MAGIC, "a frame does not start as lz4's do");
     int token = Byte.toUnsignedInt(header.get(Lz4Format.TOKEN_AT));
@@ -78,10 +85,11 @@ final class Lz4Frames implements DecodedChunks {
     }
     decoded = withRoom(decoded, length);
     if (method == Lz4Format.STORED) {
-      in.readNBytes(decoded.array(), 0, length);
-    } else if (!in.viewNext(storedLength, view -> decompress(view, storedLength, length))) {
+      plain.readNBytes(decoded.array(), 0, length);
+    } else if (!plain.equals(in)
+        || !in.viewNext(storedLength, view -> decompress(view, storedLength, length))) {
       gathered = withRoom(gathered, storedLength);
-      in.readNBytes(gathered.array(), gathered.arrayOffset(), storedLength);
+      plain.readNBytes(gathered.array(), gathered.arrayOffset(), storedLength);
       decompress(gathered, storedLength, length);
     }
     require(

@@ -112,6 +112,6 @@ final class BatchCursor {
       return new IOException("The block is being fetched again", cause);
     }
     return failures.inDecoding(
-        open, Math.max(first, open.blockAt(raw.position() - 1)), cause, taskIsEnding);
+        open, Math.max(first, open.blockAt(raw.position() - 1)), cause, taskIsEnding, opening);
   }
 }

@@ -5,6 +5,7 @@ import org.apache.spark.Aggregator;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
 import org.apache.spark.package$;
+import org.apache.spark.shuffle.rdma.combine.ReduceSideCombiner;
 import org.apache.spark.shuffle.rdma.compat.Sorters;
 import org.apache.spark.shuffle.rdma.sort.RecordSorter;
 import scala.Option;
@@ -23,29 +24,44 @@ final class CombineAndSort {
         dependency.aggregator().isDefined() ? (Aggregator) dependency.aggregator().get() : null;
     boolean sorts = dependency.keyOrdering().isDefined();
     if (aggregator != null && sorts && SORTER_COMBINES) {
-      Aggregator inSorter =
-          dependency.mapSideCombine()
-              ? new Aggregator<>(
-                  combined -> combined, aggregator.mergeCombiners(), aggregator.mergeCombiners())
-              : aggregator;
-      return sparksSort(dependency, Option.apply(inSorter), records, task);
+      return sparksSort(
+          dependency, Option.apply(forReducers(dependency, aggregator)), records, task);
     }
-    Iterator combined = records;
-    if (aggregator != null) {
-      combined =
-          dependency.mapSideCombine()
-              ? aggregator.combineCombinersByKey(records, task)
-              : aggregator.combineValuesByKey(records, task);
-    }
+    Iterator combined =
+        aggregator == null ? records : combine(services, dependency, aggregator, records, task);
     if (sorts && services.ownSortEnabled()) {
-      return new RecordSorter(
-              services.env(),
-              task,
-              (Comparator<Object>) dependency.keyOrdering().get(),
-              dependency.serializer())
-          .sort(combined);
+      return RecordSorter.sort(
+          services.env(),
+          task,
+          (Comparator<Object>) dependency.keyOrdering().get(),
+          services.kryo().serializerOf(dependency),
+          combined);
     }
     return sorts ? sparksSort(dependency, Option.empty(), combined, task) : combined;
+  }
+
+  private static Iterator combine(
+      ReadServices services,
+      ShuffleDependency dependency,
+      Aggregator aggregator,
+      Iterator records,
+      TaskContext task) {
+    // A subclass may combine in a way of its own.
+    if (services.ownCombinerEnabled() && aggregator.getClass() == Aggregator.class) {
+      return ReduceSideCombiner.combine(
+          services.env(), task, forReducers(dependency, aggregator), records);
+    }
+    return dependency.mapSideCombine()
+        ? aggregator.combineCombinersByKey(records, task)
+        : aggregator.combineValuesByKey(records, task);
+  }
+
+  /** What the map side has combined arrives as combiners, and not as values. */
+  private static Aggregator forReducers(ShuffleDependency dependency, Aggregator aggregator) {
+    return dependency.mapSideCombine()
+        ? new Aggregator<>(
+            combined -> combined, aggregator.mergeCombiners(), aggregator.mergeCombiners())
+        : aggregator;
   }
 
   private static Iterator<?> sparksSort(

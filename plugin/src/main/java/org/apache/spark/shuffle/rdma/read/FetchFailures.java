@@ -8,6 +8,7 @@ import io.rdmashuffle.block.UnreadableBlockException;
 import java.io.IOException;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.shuffle.FetchFailedException;
+import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,14 +27,17 @@ record FetchFailures(ReadServices services, TrackedBlocks blocks) {
   }
 
   /** Never an EOFException, which a serializer would take for the end of the records. */
-  Exception inDecoding(BlockBatch batch, int index, IOException cause, boolean taskIsEnding) {
+  Exception inDecoding(
+      BlockBatch batch, int index, IOException cause, boolean taskIsEnding, boolean opening) {
     BlockRef block = batch.blocks().get(index);
     boolean unreadable = ExceptionUtils.indexOfType(cause, UnreadableBlockException.class) >= 0;
     String message =
         "Cannot %s shuffle %s, %s, from %s: %s"
             .formatted(
                 unreadable ? "read" : "decode", blocks.shuffleId, block, batch.peer(), cause);
-    if (taskIsEnding || !(unreadable || services.format().detectsCorruption)) {
+    ShuffleFormat format = services.format();
+    boolean sparkNotices = format.detectsCorruption || (opening && format.findsDamageOnOpening());
+    if (taskIsEnding || !(unreadable || sparkNotices)) {
       return new IOException(message, cause);
     }
     String advice =

@@ -37,7 +37,8 @@ public final class RdmaShuffleReader<K, C> implements ShuffleReader<K, C> {
         new BlockDecoder(
             services.env().serializerManager(),
             services.format(),
-            dependency.serializer(),
+            services.encryption().get(),
+            services.kryo().serializerOf(dependency),
             services.ownDecoderEnabled());
     MergedBlockSource source = new MergedBlockSource(services, blocks, task, metrics);
     BatchCursor cursor =

@@ -10,20 +10,26 @@ import io.rdmashuffle.local.LocalReader;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.rdma.cipher.IoEncryption;
+import org.apache.spark.shuffle.rdma.decode.SharedKryo;
 import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What an executor's readers share. Thread-safe.
  *
+ * @param encryption gives null if there is none, or if only Spark's streams know it
  * @param isOnThisHost whether an executor's files are read from this host's disks
  * @param hasFallback whether Spark's own transfer may move remote blocks
  */
 public record ReadServices(
     SparkEnv env,
     ShuffleFormat format,
+    Supplier<@Nullable IoEncryption> encryption,
+    SharedKryo kryo,
     Counters counters,
     Predicate<PeerId> isOnThisHost,
     LocalReader local,
@@ -31,6 +37,7 @@ public record ReadServices(
     SparkTransfer sparkTransfer,
     boolean hasFallback,
     boolean ownDecoderEnabled,
+    boolean ownCombinerEnabled,
     boolean ownSortEnabled) {
 
   /** Counts for both the executor and the task's stage. */

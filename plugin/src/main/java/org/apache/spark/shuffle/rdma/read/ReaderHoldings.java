@@ -38,7 +38,7 @@ final class ReaderHoldings implements TaskCompletionListener, AutoCloseable {
   void closeBatch() {
     BlockDecoder inUse = decoder.get();
     if (inUse != null) {
-      inUse.close();
+      inUse.endRange();
     }
     BatchHolders open = batch;
     if (open != null) {
@@ -65,5 +65,9 @@ final class ReaderHoldings implements TaskCompletionListener, AutoCloseable {
     }
     closeBatch();
     batch = null;
+    BlockDecoder inUse = decoder.get();
+    if (inUse != null) {
+      inUse.close();
+    }
   }
 }

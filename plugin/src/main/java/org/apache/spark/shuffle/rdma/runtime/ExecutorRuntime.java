@@ -20,13 +20,16 @@ import java.io.File;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.IndexShuffleBlockResolver;
 import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.shuffle.rdma.cipher.IoEncryption;
 import org.apache.spark.shuffle.rdma.compat.ExecutorOverhead;
+import org.apache.spark.shuffle.rdma.decode.SharedKryo;
 import org.apache.spark.shuffle.rdma.read.ReadServices;
 import org.apache.spark.shuffle.rdma.read.SparkTransfer;
 import org.apache.spark.shuffle.rdma.settings.ComponentOptions;
@@ -45,6 +48,7 @@ public final class ExecutorRuntime implements AutoCloseable {
 
   private final Counters counters = new Counters();
   private final Scheduler timer = Scheduler.onOwnThread();
+  private final SharedKryo kryo = new SharedKryo();
   private final StaleChecksums staleChecksums;
   private final HostOutputFiles files;
   private final OutputCache cache;
@@ -94,10 +98,13 @@ public final class ExecutorRuntime implements AutoCloseable {
     LocalReader local =
         new LocalReader(
             files::of, cache, new LocalBuffers(), new BatchVerifier(format.verifier(), counters));
+    Supplier<@Nullable IoEncryption> encryption = IoEncryption.onFirstUse(env, format);
     readServices =
         new ReadServices(
             env,
             format,
+            encryption,
+            kryo,
             counters,
             files::isOnThisHost,
             local,
@@ -105,8 +112,9 @@ public final class ExecutorRuntime implements AutoCloseable {
             sparkTransfer,
             Settings.FALLBACK.in(conf),
             Settings.DECODER.in(conf),
+            Settings.COMBINER.in(conf),
             Settings.SORT.in(conf));
-    writeServices = new WriteServices(env.blockManager(), resolver, spark, format, counters);
+    writeServices = new WriteServices(env, resolver, spark, format, encryption, kryo, counters);
   }
 
   private @Nullable BlockSource startFetch(
@@ -189,6 +197,7 @@ public final class ExecutorRuntime implements AutoCloseable {
   /** Call after a shuffle's files were deleted. */
   public void removed(int shuffleId) {
     staleChecksums.forget(shuffleId);
+    kryo.forget(shuffleId);
     if (transport == null) {
       cache.forget(shuffleId);
     } else {

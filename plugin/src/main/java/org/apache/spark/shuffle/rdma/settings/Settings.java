@@ -146,6 +146,12 @@ public final class Settings {
           "true",
           BOOLEAN,
           "With `false`, Spark's codec streams and deserializers decode every block.");
+  public static final Setting<Boolean> COMBINER =
+      declare(
+          "combiner.enabled",
+          "true",
+          BOOLEAN,
+          "With `false`, Spark combines the records of `reduceByKey`, `groupByKey` and the like on both sides, and writes those that it has combined.");
   public static final Setting<Boolean> SORT =
       declare(
           "sort.enabled",

@@ -16,12 +16,16 @@ public final class ShuffleFormat {
   public static final String LZ4 = "lz4";
   public static final String ZSTD = "zstd";
 
+  /** Spark's cipher, unless an internal setting names another. */
+  public static final String COUNTER_MODE = "AES/CTR/NoPadding";
+
   private static final Set<String> JOINABLE_CODECS = Set.of(NONE, LZ4, "lzf", "snappy", ZSTD);
 
   /** The short name of one of Spark's codecs, {@link #NONE}, or a class name in lower case. */
   public final String codec;
 
   private final boolean encrypted;
+  private final boolean counterMode;
   private final boolean hasChecksums;
   public final String checksumAlgorithm;
   private final boolean verifies;
@@ -43,6 +47,8 @@ public final class ShuffleFormat {
                 .toLowerCase(Locale.ROOT)
                 .replaceFirst("^org\\.apache\\.spark\\.io\\.(\\w+)compressioncodec$", "$1");
     encrypted = spark.flag(MODULE$.IO_ENCRYPTION_ENABLED());
+    counterMode =
+        conf.get("spark.io.crypto.cipher.transformation", COUNTER_MODE).equals(COUNTER_MODE);
     hasChecksums = spark.flag(MODULE$.SHUFFLE_CHECKSUM_ENABLED());
     checksumAlgorithm = conf.get(MODULE$.SHUFFLE_CHECKSUM_ALGORITHM()).toUpperCase(Locale.ROOT);
     // With that setting Spark fetches a damaged block again, as we do after a mismatch.
@@ -62,7 +68,21 @@ public final class ShuffleFormat {
 
   /** Whether blocks laid end to end decode as one stream, if their serializer allows it too. */
   public boolean isJoinable() {
-    return !encrypted && JOINABLE_CODECS.contains(codec);
+    return !encrypted && codecJoins();
+  }
+
+  /** Whether the codec reads several of its streams, laid end to end, as one. */
+  public boolean codecJoins() {
+    return JOINABLE_CODECS.contains(codec);
+  }
+
+  /** Whether a block is just what the serializer wrote. */
+  public boolean isRaw() {
+    return !encrypted && codec.equals(NONE);
+  }
+
+  public boolean hasUnknownCipher() {
+    return encrypted && !counterMode;
   }
 
   /** Whether the serialized writer encrypts or compresses its spills anew when it merges them. */

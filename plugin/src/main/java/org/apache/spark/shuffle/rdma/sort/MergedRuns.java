@@ -4,6 +4,7 @@ import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
 import java.util.NoSuchElementException;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 
@@ -11,7 +12,7 @@ import scala.Tuple2;
  * Merges sorted runs. Among equal keys, an earlier run's records come first. The runs play a
  * knock-out tournament, which takes half the comparisons of a priority queue.
  */
-final class MergedRuns implements Iterator<Tuple2<?, ?>> {
+public final class MergedRuns implements Iterator<Tuple2<?, ?>> {
   private final List<Iterator<Tuple2<?, ?>>> runs;
   private final Comparator<Object> ordering;
 
@@ -24,7 +25,7 @@ final class MergedRuns implements Iterator<Tuple2<?, ?>> {
   private final int[] winners;
 
   /** There must be at least one run. */
-  MergedRuns(List<Iterator<Tuple2<?, ?>>> runs, Comparator<Object> ordering) {
+  public MergedRuns(List<Iterator<Tuple2<?, ?>>> runs, Comparator<Object> ordering) {
     this.runs = runs;
     this.ordering = ordering;
     this.heads = new Tuple2<?, ?>[runs.size()];
@@ -41,6 +42,11 @@ final class MergedRuns implements Iterator<Tuple2<?, ?>> {
   @Override
   public boolean hasNext() {
     return heads[winners[1]] != null;
+  }
+
+  /** The key of what {@link #next} will give. */
+  public @Nullable Object nextKey() {
+    return Objects.requireNonNull(heads[winners[1]])._1();
   }
 
   @Override

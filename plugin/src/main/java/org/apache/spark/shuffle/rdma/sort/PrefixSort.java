@@ -97,7 +97,9 @@ final class PrefixSort {
     for (int start = 0, end = 1, fetched = 0; start < count; start = end++) {
       if (start >= fetched) {
         fetched = Math.min(count, start + KEYS_AHEAD);
-        touched = SortedRecords.touch(sorted, 2 * start, 2 * fetched, 2);
+        for (int ahead = start; ahead < fetched; ahead++) {
+          touched += SortedRecords.touch(sorted[2 * ahead]);
+        }
       }
       while (end < count && (order[end] ^ order[start]) >>> indexBits == 0) {
         end++;

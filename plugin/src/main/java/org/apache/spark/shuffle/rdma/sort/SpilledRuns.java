@@ -11,22 +11,24 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.function.Function;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.executor.ShuffleWriteMetrics;
 import org.apache.spark.serializer.DeserializationStream;
 import org.apache.spark.serializer.SerializerInstance;
 import org.apache.spark.shuffle.rdma.compat.Rethrow;
 import org.apache.spark.shuffle.rdma.settings.SparkSettings;
+import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.DiskBlockManager;
 import org.apache.spark.storage.DiskBlockObjectWriter;
 import org.apache.spark.storage.FileSegment;
-import org.apache.spark.storage.TempShuffleBlockId;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
 
 /**
- * One sort's runs, compressed and encrypted as shuffle files are. They take turns among a few
+ * One task's runs, compressed and encrypted as Spark's spills are. They take turns among a few
  * temporary files, so they spread over the local disks, and a merge of any number needs few
  * descriptors. One thread at a time adds. Closing frees a cipher's native memory and may come from
  * another thread, so it and reading share a lock.
@@ -41,29 +43,31 @@ final class SpilledRuns implements AutoCloseable {
 
   /** A temporary file, which is opened by the first run that reads it. */
   private static final class Shared {
-    final TempShuffleBlockId name;
+    final BlockId name;
     final File file;
     @Nullable RandomAccessFile reading;
 
-    Shared(Tuple2<TempShuffleBlockId, File> temporary) {
+    Shared(Tuple2<? extends BlockId, File> temporary) {
       name = temporary._1();
       file = temporary._2();
     }
   }
 
   private final SparkEnv env;
+  private final Function<DiskBlockManager, Tuple2<? extends BlockId, File>> newFile;
   private final List<Shared> files = new ArrayList<>();
   private final List<Run> runs = new ArrayList<>();
   private boolean closed;
 
-  SpilledRuns(SparkEnv env) {
+  SpilledRuns(SparkEnv env, Function<DiskBlockManager, Tuple2<? extends BlockId, File>> newFile) {
     this.env = env;
+    this.newFile = newFile;
   }
 
   private synchronized Run newRun(SerializerInstance serializer) {
     requireOpen();
     if (files.size() < MAX_FILES) {
-      files.add(new Shared(env.blockManager().diskBlockManager().createTempShuffleBlock()));
+      files.add(new Shared(newFile.apply(env.blockManager().diskBlockManager())));
     }
     Run run = new Run(files.get(runs.size() % MAX_FILES), serializer);
     runs.add(run);
@@ -73,7 +77,7 @@ final class SpilledRuns implements AutoCloseable {
   private void requireOpen() {
     if (closed) {
       throw new IllegalStateException(
-          "The sort's files have been deleted, since its task has ended");
+          "The spill files have been deleted, since their task has ended");
     }
   }
 

@@ -1,5 +1,6 @@
 package org.apache.spark.shuffle.rdma.write;
 
+import org.apache.spark.shuffle.rdma.encode.FrameEncoder;
 import org.apache.spark.unsafe.memory.MemoryAllocator;
 import org.apache.spark.unsafe.memory.MemoryBlock;
 

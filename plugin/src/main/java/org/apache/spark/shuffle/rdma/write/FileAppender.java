@@ -2,15 +2,19 @@ package org.apache.spark.shuffle.rdma.write;
 
 import java.io.File;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.StandardOpenOption;
 
 /** Appends bytes, and ranges of other files, to one file. */
-final class FileAppender implements AutoCloseable {
+final class FileAppender extends OutputStream {
+  private static final int BUFFER_BYTES = 128 << 10;
+
   private final FileChannel file;
   private final ByteBuffer buffer;
   private long flushedBytes;
+  private long flushNanos;
 
   /** It borrows the buffer until it is closed. The file need not exist. */
   FileAppender(File path, ByteBuffer buffer) throws IOException {
@@ -18,6 +22,11 @@ final class FileAppender implements AutoCloseable {
     this.file =
         FileChannel.open(path.toPath(), StandardOpenOption.WRITE, StandardOpenOption.CREATE);
     this.buffer = buffer.clear();
+  }
+
+  /** On the heap, from where the JDK copies it through a native buffer that the thread keeps. */
+  static ByteBuffer newBuffer() {
+    return ByteBuffer.allocate(BUFFER_BYTES);
   }
 
   /** Goes on after what the file already holds. */
@@ -31,7 +40,17 @@ final class FileAppender implements AutoCloseable {
     return flushedBytes + buffer.position();
   }
 
-  void write(byte[] bytes, int offset, int length) throws IOException {
+  long flushNanos() {
+    return flushNanos;
+  }
+
+  @Override
+  public void write(int oneByte) throws IOException {
+    write(new byte[] {(byte) oneByte}, 0, 1);
+  }
+
+  @Override
+  public void write(byte[] bytes, int offset, int length) throws IOException {
     for (int done = 0; done < length; ) {
       int count = Math.min(length - done, room());
       buffer.put(bytes, offset + done, count);
@@ -81,7 +100,9 @@ final class FileAppender implements AutoCloseable {
     return buffer.remaining();
   }
 
-  private void flush() throws IOException {
+  @Override
+  public void flush() throws IOException {
+    long start = System.nanoTime();
     buffer.flip();
     try {
       while (buffer.hasRemaining()) {
@@ -89,6 +110,7 @@ final class FileAppender implements AutoCloseable {
       }
     } finally {
       buffer.clear();
+      flushNanos += System.nanoTime() - start;
     }
   }
 

@@ -3,10 +3,10 @@ package org.apache.spark.shuffle.rdma.write;
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Objects;
-import java.util.zip.Checksum;
+import org.apache.spark.shuffle.rdma.encode.BlockEncoder;
+import org.apache.spark.shuffle.rdma.encode.SinkStream;
 import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
@@ -15,20 +15,20 @@ import org.jspecify.annotations.Nullable;
  * Frames wait in the same pages, and go to spill files when those run short. A record of any length
  * simply runs on through several frames. For one thread.
  */
-final class PartitionBuffers implements AutoCloseable {
+final class PartitionBuffers implements HeldOutput, AutoCloseable {
   /** Appenders may write to the room that a queue already has. */
   final ByteQueues open;
 
   private final ByteQueues frames;
   private final Slots slots;
-  private final FrameEncoder encoder;
+  private final BlockEncoder encoder;
   private final PageSource pages;
   private final SpillFiles spills;
-  private final long[] lengths;
-  private final Checksum[] checksums;
-  private final Encoded encoded = new Encoded();
   private final BitSet used = new BitSet();
+
+  /** The partitions that have frames, or open bytes enough for one. */
   private final BitSet withFrames = new BitSet();
+
   private int usedPartitions;
   private int nextToSpill;
   private byte[] unencoded = {};
@@ -38,23 +38,15 @@ final class PartitionBuffers implements AutoCloseable {
   /** Set while bytes are on their way to disk. Another consumer may swallow a failure there. */
   private boolean incomplete;
 
-  /**
-   * Takes over the encoder, the pages and the files. {@code checksums} is empty if none is kept.
-   */
-  PartitionBuffers(
-      int partitions,
-      FrameEncoder encoder,
-      PageSource pages,
-      SpillFiles spills,
-      Checksum[] checksums) {
+  /** Takes over the pages and the files. */
+  PartitionBuffers(BlockEncoder encoder, PageSource pages, SpillFiles spills) {
+    int partitions = encoder.partitions();
     this.slots = new Slots(pages);
     this.open = new ByteQueues(partitions, slots);
     this.frames = new ByteQueues(partitions, slots);
     this.encoder = encoder;
     this.pages = pages;
     this.spills = spills;
-    this.lengths = new long[partitions];
-    this.checksums = checksums;
     pages.whenOthersNeedMemory(this::spillAll);
   }
 
@@ -88,38 +80,57 @@ final class PartitionBuffers implements AutoCloseable {
       used.set(partition);
       slots.setBound(pages.boundBytes(++usedPartitions));
     }
-    // Some bytes always stay, so that the last of them can end the codec's stream.
-    while (encoder.encodesEarly() && open.size(partition) > encoder.frameBytes()) {
-      encodeFrame(partition, null);
+    while (hasOpenFrame(partition) && encoder.codec.encodesEarly(partition)) {
+      encodeFrame(
+          partition,
+          new SinkStream((bytes, offset, length) -> keepFrame(partition, bytes, offset, length)));
+    }
+    if (hasOpenFrame(partition)) {
+      withFrames.set(partition);
     }
     while (!open.extend(partition, wantedBytes)) {
       if (pages.isShared() || withFrames.isEmpty()) {
         spillAll();
       } else {
-        // Short frames compress badly, so open bytes stay. Taking turns makes the writes long.
-        int next = withFrames.nextSetBit(nextToSpill);
-        nextToSpill = next >= 0 ? next : withFrames.nextSetBit(0);
-        spillFrames(nextToSpill++, unencoded, 0, 0);
+        spillNextPartition();
       }
     }
   }
 
-  /** Without a file, the frame joins those that wait. */
-  private void encodeFrame(int partition, @Nullable FileAppender file) throws IOException {
-    int length = (int) Math.min(encoder.frameBytes(), open.size(partition));
+  /** Some bytes always stay, so that the last of them can end the codec's stream. */
+  private boolean hasOpenFrame(int partition) {
+    return open.size(partition) > encoder.codec.frameBytes();
+  }
+
+  /** Short frames compress badly, so only whole ones go. Taking turns makes the writes long. */
+  private void spillNextPartition() throws IOException {
+    int next = withFrames.nextSetBit(nextToSpill);
+    int partition = next >= 0 ? next : withFrames.nextSetBit(0);
+    nextToSpill = partition + 1;
+    spillFrames(
+        partition,
+        out -> {
+          while (hasOpenFrame(partition)) {
+            encodeFrame(partition, out);
+          }
+        });
+  }
+
+  private void encodeFrame(int partition, OutputStream to) throws IOException {
+    int frameBytes = encoder.codec.frameBytes();
+    int length = (int) Math.min(frameBytes, open.size(partition));
     if (unencoded.length < length) {
-      unencoded = new byte[Math.min(encoder.frameBytes(), 2 * length)];
+      unencoded = new byte[Math.min(frameBytes, 2 * length)];
     }
     open.read(partition, unencoded, 0, length);
-    encoded.partition = partition;
-    encoded.file = file;
-    encoder.encode(partition, unencoded, length, open.size(partition) == 0, encoded);
+    encoder.encode(partition, unencoded, length, open.size(partition) == 0, to);
   }
 
   private void keepFrame(int partition, byte[] bytes, int offset, int length) throws IOException {
     for (int done = 0; done < length; ) {
       if (frames.room(partition) == 0 && !frames.extend(partition, length - done)) {
-        spillFrames(partition, bytes, offset + done, length - done);
+        int from = done;
+        spillFrames(partition, out -> out.write(bytes, offset + from, length - from));
         return;
       }
       withFrames.set(partition);
@@ -128,19 +139,20 @@ final class PartitionBuffers implements AutoCloseable {
     }
   }
 
-  /** Spills one partition's frames, and these bytes after them. */
-  private void spillFrames(int partition, byte[] bytes, int offset, int length) throws IOException {
+  /** Spills one partition's frames, and what follows them. */
+  private void spillFrames(int partition, SpillFiles.Content following) throws IOException {
     long start = System.nanoTime();
     long held = frames.size(partition);
-    spills.append(
-        partition,
-        out -> {
-          out.drain(frames, partition);
-          out.write(bytes, offset, length);
-        });
+    long written =
+        spills.append(
+            partition,
+            out -> {
+              out.drain(frames, partition);
+              following.writeTo(out);
+            });
     spills.pause();
     withFrames.clear(partition);
-    pages.spilled(held, held + length);
+    pages.spilled(held, written);
     diskNanos += System.nanoTime() - start;
   }
 
@@ -180,16 +192,18 @@ final class PartitionBuffers implements AutoCloseable {
     }
   }
 
-  boolean isEmpty() {
+  @Override
+  public boolean isEmpty() {
     return usedPartitions == 0;
   }
 
-  /** Writes every partition in turn, and deletes the spill files on the way. */
-  void writeTo(File data) throws IOException {
+  /** It deletes the spill files on the way. */
+  @Override
+  public void writeTo(File data) throws IOException {
     requireComplete();
     long start = System.nanoTime();
     try (FileAppender out = spills.open(data)) {
-      for (int partition = 0; partition < lengths.length; partition++) {
+      for (int partition = 0; partition < encoder.partitions(); partition++) {
         spills.moveTo(out, partition);
         drain(partition, out);
       }
@@ -197,51 +211,17 @@ final class PartitionBuffers implements AutoCloseable {
     diskNanos += System.nanoTime() - start;
   }
 
-  /** Final after {@link #writeTo}, as the checksums are. */
-  long[] lengths() {
-    return lengths;
-  }
-
-  long[] checksums() {
-    return Arrays.stream(checksums).mapToLong(Checksum::getValue).toArray();
-  }
-
   /** The time spent on spilling and on writing the data file. */
-  long diskNanos() {
+  @Override
+  public long diskNanos() {
     return diskNanos;
   }
 
   @Override
-  public void close() throws IOException {
-    try (encoder;
-        spills) {
+  public void close() {
+    try (spills) {
       slots.freePages();
       pages.close();
-    }
-  }
-
-  /** Takes what the encoder makes of one partition, in the order of the data file. */
-  private final class Encoded extends OutputStream {
-    int partition;
-    @Nullable FileAppender file;
-
-    @Override
-    public void write(int oneByte) throws IOException {
-      write(new byte[] {(byte) oneByte}, 0, 1);
-    }
-
-    @Override
-    public void write(byte[] bytes, int offset, int length) throws IOException {
-      Objects.checkFromIndexSize(offset, length, bytes.length);
-      lengths[partition] += length;
-      if (checksums.length > 0) {
-        checksums[partition].update(bytes, offset, length);
-      }
-      if (file == null) {
-        keepFrame(partition, bytes, offset, length);
-      } else {
-        file.write(bytes, offset, length);
-      }
     }
   }
 }

@@ -7,17 +7,24 @@ import java.io.File;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Objects;
-import java.util.zip.Checksum;
+import org.apache.spark.Aggregator;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
 import org.apache.spark.scheduler.MapStatus;
+import org.apache.spark.serializer.Serializer;
 import org.apache.spark.shuffle.BaseShuffleHandle;
 import org.apache.spark.shuffle.IndexShuffleBlockResolver;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
+import org.apache.spark.shuffle.rdma.cipher.BlockEncryptor;
+import org.apache.spark.shuffle.rdma.cipher.IoEncryption;
+import org.apache.spark.shuffle.rdma.combine.MapSideCombiner;
 import org.apache.spark.shuffle.rdma.compat.MapStatuses;
+import org.apache.spark.shuffle.rdma.encode.BlockEncoder;
+import org.apache.spark.shuffle.rdma.encode.FrameEncoder;
 import org.apache.spark.shuffle.rdma.settings.SparkSettings;
+import org.apache.spark.shuffle.rdma.sort.SortedRuns;
 import org.apache.spark.util.AccumulatorV2;
 import org.jspecify.annotations.Nullable;
 import scala.Option;
@@ -25,8 +32,8 @@ import scala.Product2;
 import scala.collection.Iterator;
 
 /**
- * Writes a map output in Spark's format, from buffers by partition. It leaves no file behind unless
- * it has committed, whatever ends it.
+ * Writes a map output in Spark's format, from buffers by partition or from the combiner. It leaves
+ * no file behind unless it has committed, whatever ends it.
  */
 public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
   private static final Log LOG = Log.of(PartitionedWriter.class);
@@ -42,7 +49,8 @@ public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
   private final WriteServices services;
   private final ShuffleDependency<?, ?, ?> dependency;
   private final WritePlan.Ours plan;
-  private final long forceSpillRecords;
+  private final Serializer serializer;
+  private final int partitions;
   private final long mapId;
   private final TaskContext task;
   private final ShuffleWriteMetricsReporter metrics;
@@ -56,6 +64,7 @@ public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
       WriteServices services,
       WritePlan.Ours plan,
       ShuffleDependency<?, ?, ?> dependency,
+      Serializer serializer,
       long mapId,
       TaskContext task,
       ShuffleWriteMetricsReporter metrics)
@@ -63,17 +72,14 @@ public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
     this.services = services;
     this.dependency = dependency;
     this.plan = plan;
-    // The bypass writer holds no records, and so has no use for the threshold.
-    this.forceSpillRecords =
-        replacesBypass() ? Long.MAX_VALUE : services.spark().forceSpillRecords();
+    this.serializer = serializer;
+    this.partitions = dependency.partitioner().numPartitions();
     this.mapId = mapId;
     this.task = task;
     this.metrics = metrics;
     this.statuses = new MapStatuses(dependency);
     this.dataSize =
-        plan.records() == WritePlan.Records.SQL_ROWS
-            ? SqlRowAppender.dataSizeOf(dependency.serializer())
-            : null;
+        plan.records() == WritePlan.Records.SQL_ROWS ? SqlRowAppender.dataSizeOf(serializer) : null;
   }
 
   /** Null where the plan is for one of Spark's writers. Counts either way. */
@@ -83,12 +89,17 @@ public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
       long mapId,
       TaskContext task,
       ShuffleWriteMetricsReporter metrics) {
+    Serializer serializer = services.kryo().serializerOf(handle.dependency());
     WritePlan plan =
-        WritePlan.of(services.spark(), services.format(), WritePlan.Shuffle.of(handle));
-    if (plan instanceof WritePlan.Ours ours) {
+        WritePlan.of(services.spark(), services.format(), WritePlan.Shuffle.of(handle, serializer));
+    boolean lacksCipher =
+        services.env().serializerManager().encryptionEnabled()
+            && services.encryption().get() == null;
+    if (plan instanceof WritePlan.Ours ours && !lacksCipher) {
       try {
         PartitionedWriter<K, V> writer =
-            new PartitionedWriter<>(services, ours, handle.dependency(), mapId, task, metrics);
+            new PartitionedWriter<>(
+                services, ours, handle.dependency(), serializer, mapId, task, metrics);
         services.counters().add(Counter.OUTPUTS_OWN_WRITER, 1);
         return writer;
       } catch (ReflectiveOperationException e) {
@@ -107,16 +118,16 @@ public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
   }
 
   @Override
-  public void write(Iterator<Product2<K, V>> records) throws IOException {
-    try (PartitionBuffers buffers = newBuffers()) {
-      try (RecordAppender appender = appenderTo(buffers)) {
-        for (int count = RECORDS_BETWEEN_REPORTS; count == RECORDS_BETWEEN_REPORTS; ) {
-          count = appendSome(records, buffers, appender);
-          metrics.incRecordsWritten(count);
-          reportedRecords += count;
-        }
+  @SuppressWarnings("unchecked")
+  public void write(Iterator<Product2<K, V>> input) throws IOException {
+    Iterator<Product2<Object, Object>> records =
+        (Iterator<Product2<Object, Object>>) (Iterator<?>) input;
+    try (BlockEncoder encoder = newEncoder()) {
+      if (plan.memory() == WritePlan.Memory.COMBINER) {
+        writeCombined(records, encoder);
+      } else {
+        writeEach(records, encoder);
       }
-      commit(buffers);
     } finally {
       if (index == null) {
         metrics.decRecordsWritten(reportedRecords);
@@ -124,70 +135,122 @@ public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
     }
   }
 
+  @SuppressWarnings("unchecked")
+  private void writeCombined(Iterator<Product2<Object, Object>> records, BlockEncoder encoder)
+      throws IOException {
+    try (SortedRuns runs = SortedRuns.asSparksSorter(services.env(), task, serializer)) {
+      MapSideCombiner combiner =
+          new MapSideCombiner(
+              runs,
+              (Aggregator<Object, Object, Object>) dependency.aggregator().get(),
+              this::partitionToCombineIn,
+              partitions,
+              records);
+      commit(
+          new CombinedOutput(combiner, serializer.newInstance(), encoder, this::report), encoder);
+    }
+  }
+
+  /** Where Spark combines, it does not ask a partitioner that has only one partition. */
+  private int partitionToCombineIn(Object key, Object value) {
+    int partition = partitions > 1 ? dependency.partitioner().getPartition(key) : 0;
+    statuses.addRecord(partition, key, value);
+    return partition;
+  }
+
+  private void writeEach(Iterator<Product2<Object, Object>> records, BlockEncoder encoder)
+      throws IOException {
+    // The bypass writer holds no records, and so has no use for the threshold.
+    long mostInMemory = replacesBypass() ? Long.MAX_VALUE : services.spark().forceSpillRecords();
+    try (PartitionBuffers buffers = newBuffers(encoder)) {
+      try (RecordAppender appender = appenderTo(buffers)) {
+        for (int count = RECORDS_BETWEEN_REPORTS; count == RECORDS_BETWEEN_REPORTS; ) {
+          count = appendSome(records, buffers, appender, mostInMemory);
+          report(count);
+        }
+      }
+      commit(buffers, encoder);
+    }
+  }
+
   private int appendSome(
-      Iterator<Product2<K, V>> records, PartitionBuffers buffers, RecordAppender appender)
+      Iterator<Product2<Object, Object>> records,
+      PartitionBuffers buffers,
+      RecordAppender appender,
+      long mostInMemory)
       throws IOException {
     Partitioner partitioner = dependency.partitioner();
     int count = 0;
     for (; count < RECORDS_BETWEEN_REPORTS && records.hasNext(); count++) {
-      Product2<K, V> record = records.next();
+      Product2<Object, Object> record = records.next();
       Object key = record._1();
       Object value = record._2();
       int partition = partitioner.getPartition(key);
-      buffers.startRecord(forceSpillRecords);
+      buffers.startRecord(mostInMemory);
       appender.append(partition, key, value);
       statuses.addRecord(partition, key, value);
     }
     return count;
   }
 
+  private void report(long records) {
+    metrics.incRecordsWritten(records);
+    reportedRecords += records;
+  }
+
   private boolean replacesBypass() {
     return plan.memory() == WritePlan.Memory.BYPASS_HEAP;
   }
 
-  private PartitionBuffers newBuffers() {
+  private BlockEncoder newEncoder() throws IOException {
+    IoEncryption encryption = services.encryption().get();
+    return new BlockEncoder(
+        partitions,
+        FrameEncoder.of(services.format(), services.spark(), replacesBypass()),
+        encryption == null ? null : new BlockEncryptor(encryption, partitions),
+        services.format().newChecksums(partitions));
+  }
+
+  private PartitionBuffers newBuffers(BlockEncoder encoder) {
     SparkSettings spark = services.spark();
-    int partitions = dependency.partitioner().numPartitions();
-    Checksum[] checksums = services.format().newChecksums(partitions);
     SpillFiles spills =
         new SpillFiles(
             partitions,
             replacesBypass() ? partitions : MAX_SHARED_SPILL_FILES,
-            () -> services.blockManager().diskBlockManager().createTempShuffleBlock()._2(),
+            () -> services.env().blockManager().diskBlockManager().createTempShuffleBlock()._2(),
             spark.copiesFilesInKernel());
-    FrameEncoder encoder = FrameEncoder.of(services.format(), spark, replacesBypass());
     PageSource pages =
         replacesBypass()
-            ? BypassPages.beside(encoder, spark.fileBufferBytes())
+            ? BypassPages.beside(encoder.codec, spark.fileBufferBytes())
             : new ExecutionPages(task, spark.forceSpillBytes());
-    return new PartitionBuffers(partitions, encoder, pages, spills, checksums);
+    return new PartitionBuffers(encoder, pages, spills);
   }
 
   private RecordAppender appenderTo(PartitionBuffers buffers) {
     return plan.records() == WritePlan.Records.SQL_ROWS
         ? new SqlRowAppender(buffers, dataSize)
-        : new SerializerAppender(buffers, dependency.serializer().newInstance());
+        : new SerializerAppender(buffers, serializer.newInstance());
   }
 
   /** An empty output has no data file, as with Spark's writers. */
-  private void commit(PartitionBuffers buffers) throws IOException {
+  private void commit(HeldOutput output, BlockEncoder encoder) throws IOException {
     IndexShuffleBlockResolver resolver = services.resolver();
     int shuffleId = dependency.shuffleId();
     File data =
-        buffers.isEmpty() ? null : resolver.createTempFile(resolver.getDataFile(shuffleId, mapId));
+        output.isEmpty() ? null : resolver.createTempFile(resolver.getDataFile(shuffleId, mapId));
     try {
       if (data != null) {
-        buffers.writeTo(data);
+        output.writeTo(data);
       }
-      long bytes = Arrays.stream(buffers.lengths()).sum();
+      long bytes = Arrays.stream(encoder.lengths()).sum();
       // If another attempt has committed first, Spark overwrites both arrays with that one's.
       OutputIndex written =
-          new OutputIndex(buffers.lengths(), data == null ? new long[0] : buffers.checksums());
+          new OutputIndex(encoder.lengths(), data == null ? new long[0] : encoder.checksums());
       resolver.writeMetadataFileAndCommit(
           shuffleId, mapId, written.lengths(), written.checksums(), data);
       index = written;
       metrics.incBytesWritten(bytes);
-      metrics.incWriteTime(buffers.diskNanos());
+      metrics.incWriteTime(output.diskNanos());
     } finally {
       if (index == null && data != null && data.exists() && !data.delete()) {
         LOG.warn("delete", "Cannot delete " + data);
@@ -201,7 +264,8 @@ public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
     stopped = true;
     return first && success
         ? Option.apply(
-            statuses.statusOf(services.blockManager().shuffleServerId(), index().lengths(), mapId))
+            statuses.statusOf(
+                services.env().blockManager().shuffleServerId(), index().lengths(), mapId))
         : Option.empty();
   }
 

@@ -19,7 +19,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class SpillFiles implements AutoCloseable {
   private static final Log LOG = Log.of(SpillFiles.class);
-  private static final int BUFFER_BYTES = 128 << 10;
 
   /** Some of one partition's frames. */
   @FunctionalInterface
@@ -52,9 +51,7 @@ final class SpillFiles implements AutoCloseable {
   private @Nullable FileAppender writing;
   private int writingIndex;
   private @Nullable FileChannel reading;
-
-  /** On the heap, from where the JDK copies it through a native buffer that the thread keeps. */
-  private final ByteBuffer buffer = ByteBuffer.allocate(BUFFER_BYTES);
+  private final ByteBuffer buffer = FileAppender.newBuffer();
 
   SpillFiles(int partitions, int maxFiles, Supplier<File> newFile, boolean copiesInKernel) {
     this.partitionsPerFile = Math.max(1, (partitions + maxFiles - 1) / Math.max(1, maxFiles));

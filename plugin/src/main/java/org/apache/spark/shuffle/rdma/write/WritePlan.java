@@ -7,6 +7,7 @@ import org.apache.spark.shuffle.BaseShuffleHandle;
 import org.apache.spark.shuffle.rdma.compat.MapStatuses;
 import org.apache.spark.shuffle.rdma.decode.KnownSerializers;
 import org.apache.spark.shuffle.rdma.decode.SqlRowFormat;
+import org.apache.spark.shuffle.rdma.encode.FrameEncoder;
 import org.apache.spark.shuffle.rdma.settings.Settings;
 import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
 import org.apache.spark.shuffle.rdma.settings.SparkSettings;
@@ -50,25 +51,41 @@ public sealed interface WritePlan {
     /** The heap that Spark's bypass writer would take for its buffers. */
     BYPASS_HEAP,
     EXECUTION_ON_HEAP,
-    EXECUTION_OFF_HEAP
+    EXECUTION_OFF_HEAP,
+    /** The records wait as objects in our combiner, and take execution memory as in Spark's. */
+    COMBINER
   }
 
   /** The writer that Spark has chosen. */
   enum SparkWriter {
     BYPASS,
     SERIALIZED,
-    SORTING
+    /** Its sorting writer, which also combines. */
+    COMBINING,
+    /** Its sorting writer for another reason: the serializer, or an ordering of combined keys. */
+    SORTING;
+
+    static SparkWriter of(BaseShuffleHandle<?, ?, ?> handle) {
+      if (handle instanceof BypassMergeSortShuffleHandle) {
+        return BYPASS;
+      }
+      if (handle instanceof SerializedShuffleHandle) {
+        return SERIALIZED;
+      }
+      ShuffleDependency<?, ?, ?> dependency = handle.dependency();
+      return dependency.mapSideCombine() && dependency.keyOrdering().isEmpty()
+          ? COMBINING
+          : SORTING;
+    }
   }
 
   /** What the plan needs to know of a shuffle. */
   record Shuffle(SparkWriter sparkWriter, Records records, int partitions, boolean isPushed) {
-    public static Shuffle of(BaseShuffleHandle<?, ?, ?> handle) {
+    public static Shuffle of(BaseShuffleHandle<?, ?, ?> handle, Serializer serializer) {
       ShuffleDependency<?, ?, ?> dependency = handle.dependency();
-      SparkWriter unlessBypass =
-          handle instanceof SerializedShuffleHandle ? SparkWriter.SERIALIZED : SparkWriter.SORTING;
       return new Shuffle(
-          handle instanceof BypassMergeSortShuffleHandle ? SparkWriter.BYPASS : unlessBypass,
-          Records.of(dependency.serializer()),
+          SparkWriter.of(handle),
+          Records.of(serializer),
           dependency.partitioner().numPartitions(),
           dependency.shuffleMergeAllowed());
     }
@@ -76,7 +93,7 @@ public sealed interface WritePlan {
 
   static WritePlan of(SparkSettings spark, ShuffleFormat format, Shuffle shuffle) {
     Counter why = whyNotUnder(spark, format);
-    why = why != null ? why : whyNotFor(shuffle);
+    why = why != null ? why : whyNotFor(shuffle, Settings.COMBINER.in(spark.conf()));
     if (why != null) {
       return new Sparks(why);
     }
@@ -84,18 +101,21 @@ public sealed interface WritePlan {
         spark.usesOffHeapMemory() ? Memory.EXECUTION_OFF_HEAP : Memory.EXECUTION_ON_HEAP;
     return new Ours(
         shuffle.records,
-        shuffle.sparkWriter == SparkWriter.BYPASS ? Memory.BYPASS_HEAP : execution);
+        switch (shuffle.sparkWriter) {
+          case BYPASS -> Memory.BYPASS_HEAP;
+          case COMBINING -> Memory.COMBINER;
+          case SERIALIZED, SORTING -> execution;
+        });
   }
 
   private static @Nullable Counter whyNotUnder(SparkSettings spark, ShuffleFormat format) {
     if (!Settings.WRITER.in(spark.conf())) {
       return Counter.SPARK_WRITER_DISABLED;
     }
-    if (format.isEncrypted()) {
+    if (format.hasUnknownCipher()) {
       return Counter.SPARK_WRITER_ENCRYPTION;
     }
-    if (!format.isJoinable()
-        || (format.codec.equals(ShuffleFormat.LZ4) && !Lz4Encoder.allows(spark.lz4BlockBytes()))) {
+    if (!FrameEncoder.supports(format, spark)) {
       return Counter.SPARK_WRITER_CODEC;
     }
     if (!spark.usesLocalDiskIo()) {
@@ -104,16 +124,19 @@ public sealed interface WritePlan {
     return MapStatuses.arePossible() ? null : Counter.SPARK_WRITER_INTERNALS;
   }
 
-  private static @Nullable Counter whyNotFor(Shuffle shuffle) {
+  private static @Nullable Counter whyNotFor(Shuffle shuffle, boolean hasCombiner) {
+    if (shuffle.isPushed) {
+      return Counter.SPARK_WRITER_PUSH;
+    }
+    if (shuffle.sparkWriter == SparkWriter.COMBINING) {
+      return hasCombiner ? null : Counter.SPARK_WRITER_COMBINES;
+    }
     if (shuffle.records == Records.OTHER) {
       return Counter.SPARK_WRITER_SERIALIZER;
     }
     if (shuffle.partitions > MAX_PARTITIONS) {
       return Counter.SPARK_WRITER_PARTITIONS;
     }
-    if (shuffle.sparkWriter == SparkWriter.SORTING) {
-      return Counter.SPARK_WRITER_COMBINES;
-    }
-    return shuffle.isPushed ? Counter.SPARK_WRITER_PUSH : null;
+    return shuffle.sparkWriter == SparkWriter.SORTING ? Counter.SPARK_WRITER_COMBINES : null;
   }
 }

@@ -48,8 +48,7 @@ public final class Lz4Comparison {
   static byte[] compare(byte[] stream, int pieceBytes) {
     byte[] theirs = decodedByLz4Java(stream);
     try {
-      byte[] ours =
-          new ChunkStream(new Lz4Frames().from(batchOf(stream, pieceBytes))).readAllBytes();
+      byte[] ours = new ChunkStream(framesOf(stream, pieceBytes)).readAllBytes();
       if (!Arrays.equals(ours, theirs)) {
         throw new AssertionError(
             theirs == null ? "We took what lz4-java refuses" : "We decoded other bytes");
@@ -64,6 +63,11 @@ public final class Lz4Comparison {
   }
 
   /** In direct buffers, as the pool gives them. */
+  static Lz4Frames framesOf(byte[] stream, int pieceBytes) {
+    BatchStream raw = batchOf(stream, pieceBytes);
+    return new Lz4Frames().from(raw, raw);
+  }
+
   static BatchStream batchOf(byte[] bytes, int pieceBytes) {
     ByteBuffer memory = ByteBuffer.allocateDirect(bytes.length).put(bytes);
     ByteBuffer[] pieces = new ByteBuffer[(bytes.length + pieceBytes - 1) / pieceBytes];

@@ -71,7 +71,7 @@ class Lz4FramesTest {
   void aClaimedLengthIsRefusedBeforeAnythingIsAllocated(int method, int storedLength, int length) {
     byte[] frame = new byte[100];
     Lz4Format.putHeader(frame, method | 15, storedLength, length, 0);
-    Lz4Frames frames = new Lz4Frames().from(Lz4Comparison.batchOf(frame, 100));
+    Lz4Frames frames = Lz4Comparison.framesOf(frame, 100);
     ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     long before = threads.getCurrentThreadAllocatedBytes();
     assertThatThrownBy(frames::nextChunk).isInstanceOf(IOException.class);

@@ -132,10 +132,10 @@ class PrefixSortTest {
       long plain = comparisons[0];
       comparisons[0] = 0;
 
-      SortBuffer buffer = new SortBuffer();
+      SortBuffer buffer = new SortBuffer(counting);
       IntStream.range(0, count).forEach(i -> buffer.add(records[i]._1(), records[i]._2()));
       List<Object> order = new ArrayList<>();
-      buffer.sorted(counting).forEachRemaining(record -> order.add(record._2()));
+      buffer.sorted().forEachRemaining(record -> order.add(record._2()));
 
       assertThat(
               Arrays.mismatch(order.toArray(), Arrays.stream(expected).map(Tuple2::_2).toArray()))

@@ -14,7 +14,7 @@ class SortBufferTest {
   @Test
   void anObjectThatRecordsShareCountsOnce() {
     byte[] shared = new byte[10 << 20];
-    SortBuffer buffer = new SortBuffer();
+    SortBuffer buffer = new SortBuffer((left, right) -> 0);
     long peak = 0;
     for (long key = 0; key < RECORDS; key++) {
       buffer.add(key, new Object[] {shared});
@@ -27,7 +27,7 @@ class SortBufferTest {
   @ParameterizedTest
   @ValueSource(ints = {0, 50})
   void theEstimateIsSparksAlsoForRecordsThatGrow(int recordsPerByte) {
-    SortBuffer buffer = new SortBuffer();
+    SortBuffer buffer = new SortBuffer((left, right) -> 0);
     PartitionedPairBuffer<Object, Object> sparks = new PartitionedPairBuffer<>(64);
     for (int record = 0; record < RECORDS; record++) {
       Long key = 1000L + record;

@@ -21,6 +21,8 @@ import java.util.zip.Checksum;
 import org.apache.spark.SparkConf;
 import org.apache.spark.io.CompressionCodec;
 import org.apache.spark.io.CompressionCodec$;
+import org.apache.spark.shuffle.rdma.encode.BlockEncoder;
+import org.apache.spark.shuffle.rdma.encode.FrameEncoder;
 import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
 import org.apache.spark.shuffle.rdma.settings.SparkSettings;
 import org.apache.spark.unsafe.memory.MemoryAllocator;
@@ -36,6 +38,7 @@ class PartitionBuffersTest {
   private final Random random = new Random(5);
   private final SparkConf conf = new SparkConf(false);
   private int files;
+  private BlockEncoder encoder;
 
   @ParameterizedTest
   @ValueSource(strings = {"lz4", "zstd", "snappy", "lzf", "none"})
@@ -53,6 +56,9 @@ class PartitionBuffersTest {
       try (PartitionBuffers buffers = buffers(partitions, pages, this::spillFile)) {
         for (int total = 0; total < 3 << 20; ) {
           byte[] record = halfRandom(random.nextInt(1 << random.nextInt(20)));
+          if (round % 3 == 0 && random.nextInt(8) > 0) {
+            random.nextBytes(record);
+          }
           int partition = random.nextInt(1 + random.nextInt(partitions));
           buffers.append(partition, record, 0, record.length);
           expected[partition].write(record);
@@ -77,10 +83,10 @@ class PartitionBuffersTest {
     buffers.writeTo(data.toFile());
     try (InputStream file = Files.newInputStream(data)) {
       for (int partition = 0; partition < expected.length; partition++) {
-        byte[] block = file.readNBytes((int) buffers.lengths()[partition]);
+        byte[] block = file.readNBytes((int) encoder.lengths()[partition]);
         Checksum sum = new Adler32();
         sum.update(block);
-        assertThat(buffers.checksums()[partition]).isEqualTo(sum.getValue());
+        assertThat(encoder.checksums()[partition]).isEqualTo(sum.getValue());
         InputStream raw = new ByteArrayInputStream(block);
         try (InputStream in =
             codec == null || block.length == 0 ? raw : codec.compressedInputStream(raw)) {
@@ -133,6 +139,16 @@ class PartitionBuffersTest {
   }
 
   @Test
+  void aPartitionThatTurnsCompressibleIsCompressedAgainWhileItWaits() throws IOException {
+    Pages pages = new Pages(true, false, 8 << 20);
+    try (PartitionBuffers buffers = buffers(1, pages, this::spillFile)) {
+      buffers.append(0, halfRandom(200_000), 0, 100_000);
+      buffers.append(0, new byte[32 << 20], 0, 32 << 20);
+    }
+    assertThat(pages.spills).isZero();
+  }
+
+  @Test
   void spillsOnceSoManyRecordsAreInMemory() throws IOException {
     Pages pages = new Pages(true, false, 1 << 20);
     try (PartitionBuffers buffers = buffers(1, pages, this::spillFile)) {
@@ -180,11 +196,12 @@ class PartitionBuffersTest {
   }
 
   private PartitionBuffers buffers(int partitions, Pages pages, Supplier<File> spillFiles) {
-    FrameEncoder encoder =
+    FrameEncoder codec =
         FrameEncoder.of(new ShuffleFormat(conf), new SparkSettings(conf), !pages.shared);
     SpillFiles spills = new SpillFiles(partitions, pages.shared ? 5 : partitions, spillFiles, true);
     Checksum[] checksums = Stream.generate(Adler32::new).limit(partitions).toArray(Checksum[]::new);
-    return new PartitionBuffers(partitions, encoder, pages, spills, checksums);
+    encoder = new BlockEncoder(partitions, codec, null, checksums);
+    return new PartitionBuffers(encoder, pages, spills);
   }
 
   private CompressionCodec sparksCodec() {

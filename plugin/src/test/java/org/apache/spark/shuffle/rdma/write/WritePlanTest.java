@@ -9,6 +9,7 @@ import org.apache.spark.shuffle.rdma.write.WritePlan.Memory;
 import org.apache.spark.shuffle.rdma.write.WritePlan.Records;
 import org.apache.spark.shuffle.rdma.write.WritePlan.Shuffle;
 import org.apache.spark.shuffle.rdma.write.WritePlan.SparkWriter;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -18,7 +19,8 @@ class WritePlanTest {
     "BYPASS, false, BYPASS_HEAP",
     "BYPASS, true, BYPASS_HEAP",
     "SERIALIZED, false, EXECUTION_ON_HEAP",
-    "SERIALIZED, true, EXECUTION_OFF_HEAP"
+    "SERIALIZED, true, EXECUTION_OFF_HEAP",
+    "COMBINING, true, COMBINER"
   })
   void takesTheMemoryThatSparksWriterWould(SparkWriter sparks, String offHeap, Memory memory) {
     assertThat(
@@ -32,7 +34,7 @@ class WritePlanTest {
   @ParameterizedTest
   @CsvSource({
     "spark.shuffle.rdma.writer.enabled, false",
-    "spark.io.encryption.enabled, true",
+    "spark.io.crypto.cipher.transformation, AES/CBC/PKCS5Padding",
     "spark.io.compression.codec, com.example.Codec",
     "spark.io.compression.lz4.blockSize, 0",
     "spark.shuffle.sort.io.plugin.class, com.example.Store"
@@ -47,6 +49,7 @@ class WritePlanTest {
     "BYPASS, OTHER, 9, false, serializer",
     "SORTING, KRYO, 9, false, combines",
     "SERIALIZED, KRYO, 20001, false, '20,000 partitions'",
+    "COMBINING, KRYO, 9, true, spark.shuffle.push.enabled",
     "SERIALIZED, SQL_ROWS, 300, true, spark.shuffle.push.enabled"
   })
   void saysWhatInTheShuffleLeavesItToSpark(
@@ -55,8 +58,19 @@ class WritePlanTest {
     assertThat(((WritePlan.Sparks) plan).reason().meaning).contains(why);
   }
 
+  @Test
+  void theCombinerTakesAnySerializerAndAnyNumberOfPartitionsUnlessItIsOff() {
+    Shuffle shuffle = new Shuffle(SparkWriter.COMBINING, Records.OTHER, 100_000, false);
+    String key = "spark.shuffle.rdma.combiner.enabled";
+
+    assertThat(plan(key, "true", shuffle))
+        .isEqualTo(new WritePlan.Ours(Records.OTHER, Memory.COMBINER));
+    assertThat(((WritePlan.Sparks) plan(key, "false", shuffle)).reason().meaning).contains(key);
+  }
+
   private static WritePlan plan(String key, String value, Shuffle shuffle) {
-    SparkConf conf = new SparkConf(false).set(key, value);
+    SparkConf conf =
+        new SparkConf(false).set("spark.io.encryption.enabled", "true").set(key, value);
     return WritePlan.of(new SparkSettings(conf), new ShuffleFormat(conf), shuffle);
   }
 }

@@ -125,7 +125,7 @@ final class Installation {
         partitions <= spark.bypassPartitions() ? SparkWriter.BYPASS : SparkWriter.SERIALIZED;
     boolean kryo = conf.get("spark.serializer", "").strip().endsWith(".KryoSerializer");
     return new WritePlan.Shuffle(
-        stage.writes == ShuffleKind.COMBINED ? SparkWriter.SORTING : unlessCombined,
+        stage.writes == ShuffleKind.COMBINED ? SparkWriter.COMBINING : unlessCombined,
         stage.writes == ShuffleKind.SQL ? Records.SQL_ROWS : kryo ? Records.KRYO : Records.OTHER,
         partitions,
         false);

@@ -1,4 +1,4 @@
-package org.apache.spark.shuffle.rdma.write;
+package org.apache.spark.shuffle.rdma.encode;
 
 import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdCompressCtx;
@@ -53,7 +53,7 @@ final class ZstdEncoder implements FrameEncoder {
   }
 
   @Override
-  public boolean encodesEarly() {
+  public boolean encodesEarly(int partition) {
     return streamsStayOpen;
   }
 

@@ -1,4 +1,4 @@
-package org.apache.spark.shuffle.rdma.write;
+package org.apache.spark.shuffle.rdma.encode;
 
 import java.io.IOException;
 import java.io.OutputStream;
@@ -9,15 +9,18 @@ import org.apache.spark.shuffle.rdma.settings.SparkSettings;
  * Compresses a partition's bytes a frame at a time, so that its frames, laid end to end, are
  * streams of Spark's codec. One encoder serves all partitions of a task, on one thread.
  */
-interface FrameEncoder extends AutoCloseable {
+public interface FrameEncoder extends AutoCloseable {
   /** The most bytes to put into one frame. */
   int frameBytes();
 
   /** About the heap that this codec takes for each partition in Spark's bypass writer. */
   int bypassBytesPerPartition();
 
-  /** Whether to encode as soon as a frame is full. Otherwise bytes wait until they go to disk. */
-  default boolean encodesEarly() {
+  /**
+   * Whether encoding a partition's frame as soon as it is full saves memory. Otherwise its bytes
+   * wait until they go to disk, which saves copying them out of the pages and back.
+   */
+  default boolean encodesEarly(int partition) {
     return true;
   }
 
@@ -33,7 +36,12 @@ interface FrameEncoder extends AutoCloseable {
   @Override
   default void close() throws IOException {}
 
-  /** For a format that {@link ShuffleFormat#isJoinable}. */
+  static boolean supports(ShuffleFormat format, SparkSettings spark) {
+    return format.codecJoins()
+        && (!format.codec.equals(ShuffleFormat.LZ4) || Lz4Encoder.allows(spark.lz4BlockBytes()));
+  }
+
+  /** For a format that it {@link #supports}. */
   static FrameEncoder of(ShuffleFormat format, SparkSettings spark, boolean replacesBypass) {
     return switch (format.codec) {
       case ShuffleFormat.LZ4 -> new Lz4Encoder(spark.lz4BlockBytes());

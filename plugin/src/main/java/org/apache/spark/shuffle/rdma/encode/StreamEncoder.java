@@ -1,4 +1,4 @@
-package org.apache.spark.shuffle.rdma.write;
+package org.apache.spark.shuffle.rdma.encode;
 
 import java.io.IOException;
 import java.io.OutputStream;
@@ -23,7 +23,7 @@ record StreamEncoder(@Nullable CompressionCodec codec) implements FrameEncoder {
   }
 
   @Override
-  public boolean encodesEarly() {
+  public boolean encodesEarly(int partition) {
     return codec != null;
   }
 
