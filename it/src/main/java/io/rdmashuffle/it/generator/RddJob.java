@@ -19,8 +19,16 @@ import scala.Tuple2;
  * One or two operators on pairs. The last has {@code partitions}.
  *
  * @param abandons whether it stops reading each partition after a few records
+ * @param combinesHashes whether values are replaced by their hashes before they are combined
  */
-record RddJob(Data data, Values values, List<Step> steps, int partitions, boolean abandons)
+record RddJob(
+    Data data,
+    Values values,
+    List<Step> steps,
+    int partitions,
+    boolean abandons,
+    KeyForm keyForm,
+    boolean combinesHashes)
     implements Operators, Serializable {
   private static final int FIRST_STEPS_PARTITIONS = 5;
   private static final int READ_BEFORE_ABANDONING = 3;
@@ -66,7 +74,14 @@ record RddJob(Data data, Values values, List<Step> steps, int partitions, boolea
     List<Step> steps =
         dice.percent(25) && !data.isHuge() ? List.of(dice.oneOf(choices), last) : List.of(last);
     Values values = dice.percent(40) ? Values.BYTES : dice.oneOf(List.of(Values.values()));
-    return new RddJob(data, values, steps, partitions, dice.percent(15) && placesByKey(last));
+    return new RddJob(
+        data,
+        values,
+        steps,
+        partitions,
+        dice.percent(15) && placesByKey(last),
+        dice.oneOf(List.of(KeyForm.values())),
+        dice.percent(40));
   }
 
   /** Otherwise a record's partition may depend on the order of blocks. */
@@ -99,7 +114,7 @@ record RddJob(Data data, Values values, List<Step> steps, int partitions, boolea
     return values == Values.STRINGS ? new String(bytes, ISO_8859_1) : bytes;
   }
 
-  private static JavaPairRDD<Long, Object> apply(Step step, JavaPairRDD<Long, Object> in, int n) {
+  private JavaPairRDD<Long, Object> apply(Step step, JavaPairRDD<Long, Object> in, int n) {
     return switch (step) {
       case PARTITION -> in.partitionBy(new HashPartitioner(n));
       case REPARTITION -> in.repartition(n);
@@ -107,21 +122,36 @@ record RddJob(Data data, Values values, List<Step> steps, int partitions, boolea
       case SORT_FALLING -> in.sortByKey(false, n);
       case SORT_WITHIN_PARTITIONS ->
           in.repartitionAndSortWithinPartitions(new HashPartitioner(n), Comparator.naturalOrder());
+      case REDUCE, AGGREGATE, GROUP -> {
+        JavaPairRDD<Object, Object> formed =
+            in.mapToPair(
+                pair ->
+                    new Tuple2<>(
+                        keyForm.of(pair._1()), combinesHashes ? hashOf(pair._2()) : pair._2()));
+        yield combine(step, formed, n)
+            .mapToPair(pair -> new Tuple2<>(keyForm.keyOf(pair._1()), pair._2()));
+      }
+      case JOIN ->
+          in.join(in.mapValues(RddJob::hashOf).reduceByKey(Long::sum, 3), n)
+              .mapValues(both -> Digest.hash(both._2(), hashOf(both._1())));
+    };
+  }
+
+  private static JavaPairRDD<Object, Object> combine(
+      Step step, JavaPairRDD<Object, Object> in, int n) {
+    return switch (step) {
       case REDUCE -> in.reduceByKey((a, b) -> hashOf(a) > hashOf(b) ? a : b, n);
       case AGGREGATE ->
           in.aggregateByKey(
                   new long[1], n, (sum, value) -> add(sum, hashOf(value)), (a, b) -> add(a, b[0]))
               .mapValues(sum -> sum[0]);
-      case GROUP ->
+      default ->
           in.groupByKey(n)
               .mapValues(
                   group ->
                       StreamSupport.stream(group.spliterator(), false)
                           .mapToLong(RddJob::hashOf)
                           .sum());
-      case JOIN ->
-          in.join(in.mapValues(RddJob::hashOf).reduceByKey(Long::sum, 3), n)
-              .mapValues(both -> Digest.hash(both._2(), hashOf(both._1())));
     };
   }
 
