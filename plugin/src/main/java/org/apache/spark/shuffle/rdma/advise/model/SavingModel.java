@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  * workloads of {@code it/bench adviser}, and docs/adviser.md lists them.
  *
  * @param transfer the share of the remote bytes that Spark's own transfer now moves and ours would
- * @param reader whether our reader, with its decoder and its sort, would replace Spark's
+ * @param reader whether our reader, with its decoder, its combiner and its sort, would replace
+ *     Spark's
  * @param hasService whether a shuffle service sends the blocks of ended owners, which we cannot
  * @param writer gives the plan for the shuffle that a stage writes, or null if nothing would change
  */
@@ -30,11 +31,13 @@ record SavingModel(
   private static final double NANOS_PER_ROW_WRITTEN = 400;
   private static final double NANOS_PER_RECORD_WRITTEN = 200;
   private static final double NANOS_PER_RECORD_SORTED = 2300;
+  private static final double NANOS_PER_COMBINER_WRITTEN = 2000;
+  private static final double NANOS_PER_RECORD_COMBINED = 200;
 
   // Shares of a stage's time, which keep the times above from claiming too much on a faster
   // machine.
   private static final double MOST_FOR_RECORDS = 0.2;
-  private static final double MOST_FOR_SORTED_RECORDS = 0.6;
+  private static final double MOST_FOR_HELD_RECORDS = 0.6;
   private static final double MOST_OF_A_STAGE = 0.75;
 
   Saving of(LoggedStage stage) {
@@ -54,11 +57,11 @@ record SavingModel(
           plan.memory() == WritePlan.Memory.BYPASS_HEAP ? totals.tasks * stage.partitions : 0;
       double fileNanos = SHARE_OF_WRITE_TIME * totals.writeNanos + NANOS_PER_FILE * files;
       nanos += Math.min(fileNanos, (double) totals.writeNanos);
-      double each =
-          stage.writes == ShuffleKind.SQL ? NANOS_PER_ROW_WRITTEN : NANOS_PER_RECORD_WRITTEN;
-      recordNanos += each * totals.recordsWritten;
+      recordNanos += nanosPerRecordWritten(stage.writes) * totals.recordsWritten;
     }
-    double most = stage.reads == ShuffleKind.SORTED ? MOST_FOR_SORTED_RECORDS : MOST_FOR_RECORDS;
+    boolean holdsRecords =
+        stage.reads == ShuffleKind.SORTED || stage.writes == ShuffleKind.COMBINED;
+    double most = holdsRecords ? MOST_FOR_HELD_RECORDS : MOST_FOR_RECORDS;
     nanos += Math.min(recordNanos, most * totals.taskMillis * 1e6);
     boolean changes = totals.shuffles() && (transfer > 0 || reader);
     return new Saving(
@@ -67,11 +70,20 @@ record SavingModel(
         changes ? totals.taskMillis : 0);
   }
 
+  private static double nanosPerRecordWritten(ShuffleKind kind) {
+    return switch (kind) {
+      case SQL -> NANOS_PER_ROW_WRITTEN;
+      case COMBINED -> NANOS_PER_COMBINER_WRITTEN;
+      case GROUPED, SORTED, RECORDS -> NANOS_PER_RECORD_WRITTEN;
+    };
+  }
+
   private static double nanosPerRecordRead(ShuffleKind kind) {
     return switch (kind) {
       case SQL -> NANOS_PER_ROW_READ;
       case SORTED -> NANOS_PER_RECORD_SORTED;
-      case COMBINED, RECORDS -> 0;
+      case COMBINED, GROUPED -> NANOS_PER_RECORD_COMBINED;
+      case RECORDS -> 0;
     };
   }
 }

@@ -5,8 +5,10 @@ import java.util.Set;
 /** What a shuffle carries, as far as the names of its operators tell. */
 enum ShuffleKind {
   SQL,
-  /** Records of an RDD that are combined on the map side, which only Spark's writer does. */
+  /** Records of an RDD that are combined on the map side and in the reader. */
   COMBINED,
+  /** Records of an RDD that only the reader combines. */
+  GROUPED,
   /** Records of an RDD that the reader sorts. */
   SORTED,
   RECORDS;
@@ -36,6 +38,9 @@ enum ShuffleKind {
     }
     if (COMBINING.contains(operator)) {
       return COMBINED;
+    }
+    if (operator.equals("groupByKey") || operator.equals("groupBy")) {
+      return GROUPED;
     }
     return SORTING.contains(operator) ? SORTED : RECORDS;
   }

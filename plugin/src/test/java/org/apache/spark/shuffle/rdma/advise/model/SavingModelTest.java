@@ -37,6 +37,22 @@ class SavingModelTest {
         .isEqualTo(saved);
   }
 
+  @ParameterizedTest
+  @CsvSource({"reduceByKey, 100000, 220", "reduceByKey, 900000, 600", "groupByKey, 100000, 40"})
+  void aStageThatCombinesGains(String operator, long records, double saved) {
+    LoggedStage stage = new LoggedStage(0);
+    stage.reads = ShuffleKind.of("ShuffledRDD", operator);
+    stage.writes = stage.reads;
+    stage.totals.taskMillis = 1000;
+    stage.totals.writtenBytes = 1 << 20;
+    stage.totals.recordsRead = records;
+    stage.totals.recordsWritten = records;
+
+    WritePlan plan = new WritePlan.Ours(WritePlan.Records.KRYO, WritePlan.Memory.COMBINER);
+    assertThat(new SavingModel(1, true, false, unused -> plan).of(stage).likelyMillis())
+        .isEqualTo(saved);
+  }
+
   @Test
   void noRangeIsWiderThanAFactorOfTwoOrTenPoints() {
     for (long shuffling : List.of(10_000L, 6_500L, 900L)) {
