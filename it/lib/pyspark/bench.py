@@ -44,9 +44,11 @@ def application(side, class_path):
 
 
 def run(side, class_path, rows):
-    """In a side's process: the answer, the seconds, and the seconds of the tasks' CPU."""
+    """In a side's process: the answer, the seconds, and the seconds of the executors' whole CPU."""
     context, totals = application(side, class_path)
     keys = max(1, rows // 4)
+    executors = context._jvm.io.rdmashuffle.it.jobs.Executors
+    cpu_before = executors.cpuNanos(context._jsc)
     totals.take()
     start = time.monotonic()
     answer = (
@@ -58,11 +60,12 @@ def run(side, class_path, rows):
     )
     seconds = time.monotonic() - start
     reading = totals.take()
-    counters = dict(context._jvm.io.rdmashuffle.it.jobs.Executors.counters(context._jsc))
+    cpu = (executors.cpuNanos(context._jsc) - cpu_before) / 1e9
+    counters = dict(executors.counters(context._jsc))
     moved = reading.remoteBytes() if side == "stock" else counters.get("bytes.tcp", 0)
     if moved == 0:
         raise RuntimeError(f"{side} moved its bytes by the wrong path: {counters}")
-    return answer, seconds, reading.taskCpuNanos() / 1e9
+    return answer, seconds, cpu
 
 
 def stop(side, class_path):
@@ -94,7 +97,7 @@ def spread(middle, values):
 
 def report(rounds):
     print("| Measure | Ours, s | Stock, no bypass | Result |\n|---|---|---|---|")
-    for index, measure in enumerate(["job", "tasks' CPU"]):
+    for index, measure in enumerate(["job", "whole CPU"]):
         ours, stock = ([figures[side][index] for figures in rounds] for side in ("tcp", "stock"))
         our_median, stock_median = statistics.median(ours), statistics.median(stock)
         result = spread(stock_median / our_median, [s / o for s, o in zip(stock, ours)])

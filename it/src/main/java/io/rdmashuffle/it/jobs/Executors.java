@@ -15,6 +15,7 @@ import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.SerializationUtils;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
@@ -37,14 +38,18 @@ public final class Executors {
 
   private Executors() {}
 
-  /** All the CPU time that the executors' processes have had, in steps of 10 ms for each. */
+  /** All the CPU time of the executors and their Python workers, in steps of 10 ms for each. */
   public static long cpuNanos(JavaSparkContext context) {
-    return onEach(
-            context,
-            () -> ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos())
-        .values()
-        .stream()
+    return onEach(context, Executors::localCpuNanos).values().stream()
         .mapToLong(Long::longValue)
+        .sum();
+  }
+
+  private static long localCpuNanos() {
+    ProcessHandle self = ProcessHandle.current();
+    return Stream.concat(Stream.of(self), self.descendants())
+        .flatMap(process -> process.info().totalCpuDuration().stream())
+        .mapToLong(Duration::toNanos)
         .sum();
   }
 
