@@ -177,7 +177,7 @@ class AssessmentTest {
     "spark.memory.offHeap.enabled, true, true",
     "spark.sql.shuffle.partitions, 20000, true",
     "spark.sql.shuffle.partitions, 20001, false",
-    "spark.io.encryption.enabled, true, false",
+    "spark.io.encryption.enabled, true, true",
     "spark.io.compression.lz4.blockSize, 1, false",
     "spark.shuffle.rdma.writer.enabled, false, false"
   })

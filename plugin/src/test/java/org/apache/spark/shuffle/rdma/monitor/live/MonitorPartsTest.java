@@ -104,7 +104,7 @@ class MonitorPartsTest {
     assertThat(Summary.of(totals, List.of(), true).line(totals))
         .contains(": 25.0% of the remote bytes went direct", "not seen by the plugin 3.0 KiB")
         .contains(
-            "Spark's writer wrote 4 of 10 map outputs: combines 4 (The shuffle combines on the map side)");
+            "Spark's writer wrote 4 of 10 map outputs: combines 4 (The shuffle combines on the map side, and either");
   }
 
   @Test
