@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rdmashuffle.host.KernelFiles;
 import io.rdmashuffle.testing.Child;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * What the host service holds with no application.
@@ -34,7 +35,7 @@ record DaemonHoldings(
     assertThat(histogram).doesNotContain("ServedApplication\n", "KnownOutput\n", "OutputServer\n");
     return new DaemonHoldings(
         daemon.metric("regions"),
-        daemon.list("fd").size(),
+        lastingDescriptors(daemon),
         daemon.list("task").stream()
             .map(task -> KernelFiles.after("", task.resolve("comm")))
             .filter(name -> !name.matches("rdma-shuffle-(di|re)|C1 Compiler.*"))
@@ -43,6 +44,16 @@ record DaemonHoldings(
         Long.parseLong(histogram.replaceFirst("(?s).*Total +\\d+ +(\\d+).*", "$1")),
         Long.parseLong(
             histogram.replaceFirst("(?s).* (\\d+) +\\d+ +java.nio.DirectByteBuffer .*", "$1")));
+  }
+
+  /** A scrape's connection, or a file that the timer reads, is open for a moment. */
+  private static long lastingDescriptors(Daemon daemon) {
+    long least = Long.MAX_VALUE;
+    for (int look = 0; look < 20; look++) {
+      least = Math.min(least, daemon.list("fd").size());
+      LockSupport.parkNanos(25_000_000);
+    }
+    return least;
   }
 
   void requireNoMoreThan(DaemonHoldings first) {
