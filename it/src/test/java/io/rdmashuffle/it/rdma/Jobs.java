@@ -24,9 +24,9 @@ enum Jobs {
   REGISTERED_KRYO_BYPASS("PartitionedWriter"),
   /** Above the bypass threshold, the plugin's writer takes execution memory here. */
   REGISTERED_KRYO_SERIALIZED("PartitionedWriter"),
-  KRYO_COMBINED("SortShuffleWriter"),
+  KRYO_COMBINED("PartitionedWriter"),
   JAVA_BYPASS("BypassMergeSortShuffleWriter"),
-  JAVA_COMBINED("SortShuffleWriter"),
+  JAVA_COMBINED("PartitionedWriter"),
   SOME_EMPTY_OUTPUTS("PartitionedWriter"),
   SQL_ROWS(null);
 
