@@ -20,6 +20,7 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -34,6 +35,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import scala.Tuple2;
 
 /** Jobs on tcp beside the host service and Spark's. */
 @Tag(Tags.CLUSTER)
@@ -269,7 +271,7 @@ class ServiceJobsTest {
   }
 
   /**
-   * The tasks stop at their first row, until the service has had the signal or has been restarted.
+   * The tasks stop at their first row from the service, until it has had the signal or a restart.
    */
   private static Map<String, Long> signalInMidRead(
       TestCluster cluster, JavaPairRDD<Long, byte[]> shuffled, String signal) throws Exception {
@@ -278,10 +280,16 @@ class ServiceJobsTest {
     JavaPairRDD<Long, byte[]> held =
         shuffled.mapPartitionsToPair(
             rows -> {
-              rows.hasNext();
+              // The first rows may be those of a local block.
+              List<Tuple2<Long, byte[]>> early = new ArrayList<>();
+              long served = Executors.localCounters().get("bytes.service");
+              while (Executors.localCounters().get("bytes.service") == served && rows.hasNext()) {
+                early.add(rows.next());
+              }
               File.createTempFile("task", "", gate);
               Checks.await("the gate opens", () -> new File(gate, "open").exists());
-              return rows;
+              rows.forEachRemaining(early::add);
+              return early.iterator();
             },
             true);
     CompletableFuture<String> answer = CompletableFuture.supplyAsync(() -> Pairs.answer(held));
