@@ -1,5 +1,6 @@
 package org.apache.spark.shuffle.rdma.cipher;
 
+import io.rdmashuffle.util.BulkInputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -45,19 +46,13 @@ public final class BlockDecryptor {
     }
   }
 
-  private static final class Plain extends InputStream {
+  private static final class Plain extends BulkInputStream {
     private final InputStream block;
     private final KeyStream stream;
 
     Plain(InputStream block, KeyStream stream) {
       this.block = block;
       this.stream = stream;
-    }
-
-    @Override
-    public int read() throws IOException {
-      byte[] one = new byte[1];
-      return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
     }
 
     @Override

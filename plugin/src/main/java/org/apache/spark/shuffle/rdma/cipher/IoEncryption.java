@@ -7,15 +7,15 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.security.GeneralSecurityException;
 import java.util.Arrays;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import javax.crypto.spec.SecretKeySpec;
 import org.apache.commons.crypto.random.CryptoRandom;
 import org.apache.commons.crypto.random.CryptoRandomFactory;
 import org.apache.commons.crypto.utils.Utils;
+import org.apache.commons.lang3.concurrent.ConcurrentUtils;
+import org.apache.commons.lang3.concurrent.LazyInitializer;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.security.CryptoStreamUtils;
 import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
@@ -48,8 +48,14 @@ public final class IoEncryption {
     if (!env.serializerManager().encryptionEnabled() || format.hasUnknownCipher()) {
       return () -> null;
     }
-    Map<SparkEnv, Optional<IoEncryption>> once = new ConcurrentHashMap<>();
-    return () -> once.computeIfAbsent(env, IoEncryption::ifLikeSparks).orElse(null);
+    LazyInitializer<Optional<IoEncryption>> once =
+        new LazyInitializer<>() {
+          @Override
+          protected Optional<IoEncryption> initialize() {
+            return ifLikeSparks(env);
+          }
+        };
+    return () -> ConcurrentUtils.initializeUnchecked(once).orElse(null);
   }
 
   private static Optional<IoEncryption> ifLikeSparks(SparkEnv env) {

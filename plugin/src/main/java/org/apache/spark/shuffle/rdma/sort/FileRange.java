@@ -1,11 +1,11 @@
 package org.apache.spark.shuffle.rdma.sort;
 
+import io.rdmashuffle.util.BulkInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.RandomAccessFile;
 
 /** A range of a file that other ranges read too, on the same thread. It never closes the file. */
-final class FileRange extends InputStream {
+final class FileRange extends BulkInputStream {
   private final RandomAccessFile file;
   private final long end;
   private long position;
@@ -14,12 +14,6 @@ final class FileRange extends InputStream {
     this.file = file;
     this.position = offset;
     this.end = offset + length;
-  }
-
-  @Override
-  public int read() throws IOException {
-    byte[] one = new byte[1];
-    return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
   }
 
   @Override

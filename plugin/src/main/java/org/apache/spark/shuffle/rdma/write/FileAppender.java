@@ -46,7 +46,8 @@ final class FileAppender extends OutputStream {
 
   @Override
   public void write(int oneByte) throws IOException {
-    write(new byte[] {(byte) oneByte}, 0, 1);
+    room();
+    buffer.put((byte) oneByte);
   }
 
   @Override

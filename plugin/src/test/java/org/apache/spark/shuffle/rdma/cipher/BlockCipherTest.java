@@ -8,7 +8,10 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
@@ -16,9 +19,13 @@ import java.util.Properties;
 import java.util.Random;
 import java.util.Set;
 import java.util.stream.Stream;
+import javax.crypto.spec.SecretKeySpec;
+import org.apache.commons.crypto.cipher.CryptoCipher;
 import org.apache.commons.crypto.random.CryptoRandom;
+import org.apache.commons.crypto.utils.Utils;
 import org.apache.spark.SparkConf;
 import org.apache.spark.security.CryptoStreamUtils;
+import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -117,6 +124,34 @@ class BlockCipherTest {
     InputStream in = decryptor.open(new ByteArrayInputStream(new byte[99]));
     decryptor.free();
     assertThatIOException().isThrownBy(in::read).withMessageContaining("closed");
+  }
+
+  /** OpenSSL's binding copies whole arrays, however few of their bytes a call names. */
+  @Test
+  void theCipherNeverSeesALargeArray() throws IOException {
+    CryptoCipher real = Utils.getCipherInstance(ShuffleFormat.COUNTER_MODE, new Properties());
+    List<Integer> lengths = new ArrayList<>();
+    InvocationHandler watching =
+        (proxy, method, arguments) -> {
+          for (Object argument : arguments == null ? new Object[0] : arguments) {
+            if (argument instanceof byte[] array) {
+              lengths.add(array.length);
+            }
+          }
+          return method.invoke(real, arguments);
+        };
+    CryptoCipher watched =
+        (CryptoCipher)
+            Proxy.newProxyInstance(
+                getClass().getClassLoader(), new Class<?>[] {CryptoCipher.class}, watching);
+    byte[] large = new byte[1 << 20];
+
+    try (KeyStream stream = new KeyStream(watched, new SecretKeySpec(key, "AES"))) {
+      stream.seek(bytes(16), 3);
+      stream.apply(large, 5, 10_000, large, 5);
+    }
+
+    assertThat(lengths).isNotEmpty().allMatch(length -> length <= 4096);
   }
 
   private List<byte[]> assertThatSparkDecrypts() throws IOException {

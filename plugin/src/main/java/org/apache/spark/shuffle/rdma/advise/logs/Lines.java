@@ -1,5 +1,6 @@
 package org.apache.spark.shuffle.rdma.advise.logs;
 
+import io.rdmashuffle.util.BulkInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import org.jspecify.annotations.Nullable;
@@ -9,7 +10,7 @@ import org.xerial.snappy.SnappyError;
  * Streams one line at a time, and never holds a whole one. A failure of the source ends the lines
  * and is kept, so that whoever parses them does not take it for a flaw in the text.
  */
-final class Lines extends InputStream {
+final class Lines extends BulkInputStream {
   static final int MAX_LINE_BYTES = 64 << 20;
 
   private final InputStream source;
@@ -64,12 +65,6 @@ final class Lines extends InputStream {
 
   @Nullable Throwable failure() {
     return failure;
-  }
-
-  @Override
-  public int read() {
-    byte[] one = new byte[1];
-    return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
   }
 
   /** Ends after the line break, or once the line is too long. */
