@@ -9,7 +9,7 @@
 # A row is ignored while none of its classes exists.
 TEST_PARTS=(
   'simulation     host      SimulationTest'
-  'sizes          host      HugeBlockTest ShapesTest StreamingTest'
+  'sizes          host      HugeBlockTest ManyPartitionsTest ShapesTest StreamingTest'
   'parity         host      ParityTest'
   'host           host'
   'guest-jobs     guest     ContainerTest FallbackTest MixedTransportsTest SparkVersionTest'

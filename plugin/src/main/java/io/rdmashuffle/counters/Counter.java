@@ -155,7 +155,7 @@ public enum Counter {
   SPARK_WRITER_PARTITIONS(
       "sparkWriter.partitions",
       WRITER,
-      "The shuffle does not combine on the map side, and has more than 20,000 partitions."),
+      "The shuffle does not combine on the map side, and has more than 20,000 partitions, with less than 16 KiB of a task's heap for each."),
   SPARK_WRITER_COMBINES(
       "sparkWriter.combines",
       WRITER,

@@ -61,9 +61,12 @@ record Pairs(int maps, int reducers, int rowsPerMap, int valueBytes, long seed)
   }
 
   static String answer(JavaPairRDD<Long, byte[]> shuffled) {
-    return sum(
-        shuffled.mapPartitionsWithIndex(
-            (partition, rows) -> digest(rows, row -> hash(row) * (2L * partition + 1)), true));
+    return sum(digests(shuffled));
+  }
+
+  static JavaRDD<long[]> digests(JavaPairRDD<Long, byte[]> shuffled) {
+    return shuffled.mapPartitionsWithIndex(
+        (partition, rows) -> digest(rows, row -> hash(row) * (2L * partition + 1)), true);
   }
 
   /** The answer worked out on this thread, for shapes that would keep stock Spark busy. */

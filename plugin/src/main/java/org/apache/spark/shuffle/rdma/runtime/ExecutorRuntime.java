@@ -114,7 +114,9 @@ public final class ExecutorRuntime implements AutoCloseable {
             Settings.DECODER.in(conf),
             Settings.COMBINER.in(conf),
             Settings.SORT.in(conf));
-    writeServices = new WriteServices(env, resolver, spark, format, encryption, kryo, counters);
+    writeServices =
+        new WriteServices(
+            env, resolver, spark, format, spark.taskHeapBytes(), encryption, kryo, counters);
   }
 
   private @Nullable BlockSource startFetch(

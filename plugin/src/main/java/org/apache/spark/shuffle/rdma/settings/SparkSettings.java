@@ -178,6 +178,18 @@ public record SparkSettings(SparkConf conf) {
     return (int) Math.max(1, cores / conf.getDouble("spark.task.cpus", 1));
   }
 
+  /** One task's share of this process's heap. In local mode, no setting has the cores. */
+  public long taskHeapBytes() {
+    Runtime runtime = Runtime.getRuntime();
+    boolean isLocal = conf.get("spark.master", "").matches("local(\\[.*)?");
+    return runtime.maxMemory() / (isLocal ? runtime.availableProcessors() : taskSlots());
+  }
+
+  /** The same for an executor that these settings would start. */
+  public long plannedTaskHeapBytes() {
+    return (number(MODULE$.EXECUTOR_MEMORY()) << 20) / Math.max(1, cores());
+  }
+
   /** The settings of Spark's own transfer. */
   public TransportConf transportConf() {
     Map<String, String> settings = new HashMap<>();

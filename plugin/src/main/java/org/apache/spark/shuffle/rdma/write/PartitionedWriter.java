@@ -3,7 +3,6 @@ package org.apache.spark.shuffle.rdma.write;
 import io.rdmashuffle.counters.Counter;
 import io.rdmashuffle.local.OutputIndex;
 import io.rdmashuffle.util.Log;
-import java.io.File;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Objects;
@@ -14,7 +13,6 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.serializer.Serializer;
 import org.apache.spark.shuffle.BaseShuffleHandle;
-import org.apache.spark.shuffle.IndexShuffleBlockResolver;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
 import org.apache.spark.shuffle.rdma.cipher.BlockEncryptor;
@@ -91,7 +89,11 @@ public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
       ShuffleWriteMetricsReporter metrics) {
     Serializer serializer = services.kryo().serializerOf(handle.dependency());
     WritePlan plan =
-        WritePlan.of(services.spark(), services.format(), WritePlan.Shuffle.of(handle, serializer));
+        WritePlan.of(
+            services.spark(),
+            services.format(),
+            services.taskHeapBytes(),
+            WritePlan.Shuffle.of(handle, serializer));
     boolean lacksCipher =
         services.env().serializerManager().encryptionEnabled()
             && services.encryption().get() == null;
@@ -232,30 +234,10 @@ public final class PartitionedWriter<K, V> extends ShuffleWriter<K, V> {
         : new SerializerAppender(buffers, serializer.newInstance());
   }
 
-  /** An empty output has no data file, as with Spark's writers. */
   private void commit(HeldOutput output, BlockEncoder encoder) throws IOException {
-    IndexShuffleBlockResolver resolver = services.resolver();
-    int shuffleId = dependency.shuffleId();
-    File data =
-        output.isEmpty() ? null : resolver.createTempFile(resolver.getDataFile(shuffleId, mapId));
-    try {
-      if (data != null) {
-        output.writeTo(data);
-      }
-      long bytes = Arrays.stream(encoder.lengths()).sum();
-      // If another attempt has committed first, Spark overwrites both arrays with that one's.
-      OutputIndex written =
-          new OutputIndex(encoder.lengths(), data == null ? new long[0] : encoder.checksums());
-      resolver.writeMetadataFileAndCommit(
-          shuffleId, mapId, written.lengths(), written.checksums(), data);
-      index = written;
-      metrics.incBytesWritten(bytes);
-      metrics.incWriteTime(output.diskNanos());
-    } finally {
-      if (index == null && data != null && data.exists() && !data.delete()) {
-        LOG.warn("delete", "Cannot delete " + data);
-      }
-    }
+    index = OutputFiles.commit(services.resolver(), dependency.shuffleId(), mapId, output, encoder);
+    metrics.incBytesWritten(Arrays.stream(encoder.lengths()).sum());
+    metrics.incWriteTime(output.diskNanos());
   }
 
   @Override

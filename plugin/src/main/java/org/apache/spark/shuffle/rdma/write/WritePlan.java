@@ -20,8 +20,11 @@ import org.jspecify.annotations.Nullable;
  * the settings and a few facts about the shuffle, so it can be asked where no task runs.
  */
 public sealed interface WritePlan {
-  /** Beyond this, our arrays for each partition outweigh what Spark's writer needs. */
-  int MAX_PARTITIONS = 20_000;
+  /** Up to here, what we keep for each partition is no more than Spark's writer has in buffers. */
+  int PARTITIONS_IN_ANY_HEAP = 20_000;
+
+  /** A partition takes up to 300 bytes that nobody is charged for, which is 2% of this. */
+  int TASK_HEAP_PER_PARTITION = 16 << 10;
 
   /** One of Spark's writers runs. The counter's meaning says why, in a sentence for a user. */
   record Sparks(Counter reason) implements WritePlan {}
@@ -91,9 +94,10 @@ public sealed interface WritePlan {
     }
   }
 
-  static WritePlan of(SparkSettings spark, ShuffleFormat format, Shuffle shuffle) {
+  static WritePlan of(
+      SparkSettings spark, ShuffleFormat format, long taskHeapBytes, Shuffle shuffle) {
     Counter why = whyNotUnder(spark, format);
-    why = why != null ? why : whyNotFor(shuffle, Settings.COMBINER.in(spark.conf()));
+    why = why != null ? why : whyNotFor(shuffle, taskHeapBytes, Settings.COMBINER.in(spark.conf()));
     if (why != null) {
       return new Sparks(why);
     }
@@ -124,7 +128,8 @@ public sealed interface WritePlan {
     return MapStatuses.arePossible() ? null : Counter.SPARK_WRITER_INTERNALS;
   }
 
-  private static @Nullable Counter whyNotFor(Shuffle shuffle, boolean hasCombiner) {
+  private static @Nullable Counter whyNotFor(
+      Shuffle shuffle, long taskHeapBytes, boolean hasCombiner) {
     if (shuffle.isPushed) {
       return Counter.SPARK_WRITER_PUSH;
     }
@@ -134,7 +139,8 @@ public sealed interface WritePlan {
     if (shuffle.records == Records.OTHER) {
       return Counter.SPARK_WRITER_SERIALIZER;
     }
-    if (shuffle.partitions > MAX_PARTITIONS) {
+    if (shuffle.partitions
+        > Math.max(PARTITIONS_IN_ANY_HEAP, taskHeapBytes / TASK_HEAP_PER_PARTITION)) {
       return Counter.SPARK_WRITER_PARTITIONS;
     }
     return shuffle.sparkWriter == SparkWriter.SORTING ? Counter.SPARK_WRITER_COMBINES : null;

@@ -20,6 +20,7 @@ public record WriteServices(
     IndexShuffleBlockResolver resolver,
     SparkSettings spark,
     ShuffleFormat format,
+    long taskHeapBytes,
     Supplier<@Nullable IoEncryption> encryption,
     SharedKryo kryo,
     Counters counters) {}

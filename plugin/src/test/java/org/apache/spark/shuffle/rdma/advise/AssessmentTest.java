@@ -175,8 +175,8 @@ class AssessmentTest {
   @ParameterizedTest
   @CsvSource({
     "spark.memory.offHeap.enabled, true, true",
-    "spark.sql.shuffle.partitions, 20000, true",
-    "spark.sql.shuffle.partitions, 20001, false",
+    "spark.sql.shuffle.partitions, 65536, true",
+    "spark.sql.shuffle.partitions, 65537, false",
     "spark.io.encryption.enabled, true, true",
     "spark.io.compression.lz4.blockSize, 1, false",
     "spark.shuffle.rdma.writer.enabled, false, false"

@@ -2,6 +2,8 @@ package org.apache.spark.shuffle.rdma.write;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.rdmashuffle.counters.Counter;
+import java.util.function.IntFunction;
 import org.apache.spark.SparkConf;
 import org.apache.spark.shuffle.rdma.settings.ShuffleFormat;
 import org.apache.spark.shuffle.rdma.settings.SparkSettings;
@@ -48,7 +50,6 @@ class WritePlanTest {
   @CsvSource({
     "BYPASS, OTHER, 9, false, serializer",
     "SORTING, KRYO, 9, false, combines",
-    "SERIALIZED, KRYO, 20001, false, '20,000 partitions'",
     "COMBINING, KRYO, 9, true, spark.shuffle.push.enabled",
     "SERIALIZED, SQL_ROWS, 300, true, spark.shuffle.push.enabled"
   })
@@ -56,6 +57,24 @@ class WritePlanTest {
       SparkWriter sparks, Records records, int partitions, boolean pushed, String why) {
     WritePlan plan = plan("spark.app.name", "a", new Shuffle(sparks, records, partitions, pushed));
     assertThat(((WritePlan.Sparks) plan).reason().meaning).contains(why);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"64, 20000", "1024, 65536", "8192, 524288"})
+  void takesAsManyPartitionsAsATasksHeapHasRoomFor(long heapMiB, int most) {
+    SparkConf conf = new SparkConf(false).set("spark.memory.offHeap.enabled", "true");
+    IntFunction<WritePlan> planFor =
+        partitions ->
+            WritePlan.of(
+                new SparkSettings(conf),
+                new ShuffleFormat(conf),
+                heapMiB << 20,
+                new Shuffle(SparkWriter.SERIALIZED, Records.KRYO, partitions, false));
+
+    assertThat(planFor.apply(most))
+        .isEqualTo(new WritePlan.Ours(Records.KRYO, Memory.EXECUTION_OFF_HEAP));
+    assertThat(planFor.apply(most + 1))
+        .isEqualTo(new WritePlan.Sparks(Counter.SPARK_WRITER_PARTITIONS));
   }
 
   @Test
@@ -71,6 +90,6 @@ class WritePlanTest {
   private static WritePlan plan(String key, String value, Shuffle shuffle) {
     SparkConf conf =
         new SparkConf(false).set("spark.io.encryption.enabled", "true").set(key, value);
-    return WritePlan.of(new SparkSettings(conf), new ShuffleFormat(conf), shuffle);
+    return WritePlan.of(new SparkSettings(conf), new ShuffleFormat(conf), 1 << 30, shuffle);
   }
 }

@@ -110,10 +110,13 @@ final class Installation {
     ShuffleFormat format = new ShuffleFormat(mended);
     Map<LoggedStage, WritePlan> plans = new HashMap<>();
     if (takesManager) {
+      long taskHeap = spark.plannedTaskHeapBytes();
       application
           .stages
           .values()
-          .forEach(stage -> plans.put(stage, WritePlan.of(spark, format, shuffleOf(stage, spark))));
+          .forEach(
+              stage ->
+                  plans.put(stage, WritePlan.of(spark, format, taskHeap, shuffleOf(stage, spark))));
     }
     return new SavingModel(1, takesManager, hasService, plans::get);
   }
