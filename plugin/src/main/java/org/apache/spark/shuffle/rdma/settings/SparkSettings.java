@@ -178,11 +178,15 @@ public record SparkSettings(SparkConf conf) {
     return (int) Math.max(1, cores / conf.getDouble("spark.task.cpus", 1));
   }
 
+  /** Whether tasks run in the driver's process. */
+  public boolean isLocal() {
+    return conf.get("spark.master", "").matches("local(\\[.*)?");
+  }
+
   /** One task's share of this process's heap. In local mode, no setting has the cores. */
   public long taskHeapBytes() {
     Runtime runtime = Runtime.getRuntime();
-    boolean isLocal = conf.get("spark.master", "").matches("local(\\[.*)?");
-    return runtime.maxMemory() / (isLocal ? runtime.availableProcessors() : taskSlots());
+    return runtime.maxMemory() / (isLocal() ? runtime.availableProcessors() : taskSlots());
   }
 
   /** The same for an executor that these settings would start. */

@@ -150,7 +150,7 @@ public final class Assessment {
       if (totals.shuffles() && !installation.isOutOfReach) {
         settings.putAll(installation.settings);
         notes.addAll(installation.notes);
-        if (!installation.conf.get("spark.master", "").matches("local(\\[.*)?")) {
+        if (!new SparkSettings(installation.conf).isLocal()) {
           adviseSettings(installation.conf, application, held);
         }
         notePaths(installation);
