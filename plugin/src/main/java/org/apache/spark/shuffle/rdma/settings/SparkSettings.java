@@ -174,7 +174,10 @@ public record SparkSettings(SparkConf conf) {
 
   /** Of the executor that this process is. */
   public int taskSlots() {
-    int cores = ExecutorHosts.cores(conf, ExecutorHosts.commandLine());
+    return slotsOn(ExecutorHosts.cores(conf, ExecutorHosts.commandLine()));
+  }
+
+  private int slotsOn(int cores) {
     return (int) Math.max(1, cores / conf.getDouble("spark.task.cpus", 1));
   }
 
@@ -191,7 +194,7 @@ public record SparkSettings(SparkConf conf) {
 
   /** The same for an executor that these settings would start. */
   public long plannedTaskHeapBytes() {
-    return (number(MODULE$.EXECUTOR_MEMORY()) << 20) / Math.max(1, cores());
+    return (number(MODULE$.EXECUTOR_MEMORY()) << 20) / slotsOn(cores());
   }
 
   /** The settings of Spark's own transfer. */

@@ -188,6 +188,19 @@ class AssessmentTest {
     assertThat(advise(log).get("verdict").asText()).isEqualTo(runs ? "gains" : "nothing-to-gain");
   }
 
+  @ParameterizedTest
+  @CsvSource({"1, nothing-to-gain", "4, gains"})
+  void taskOfSeveralCoresHasTheirHeapForTheWriter(String cpus, String verdict) throws IOException {
+    Map<String, String> settings =
+        Map.of(
+            "spark.sql.shuffle.partitions", "65536",
+            "spark.executor.cores", "4",
+            "spark.task.cpus", cpus);
+    MadeLog log = new MadeLog("a", settings).stage(0, 10).writes("1", MIB);
+
+    assertThat(advise(log).get("verdict").asText()).isEqualTo(verdict);
+  }
+
   @Test
   void blocksWhoseOwnersHadEndedSaveNoTransfer() throws IOException {
     Map<String, String> elastic =
