@@ -60,8 +60,8 @@ record Row(
       pairs =
           Series.of(
               "pairs",
-              IntStream.range(0, Math.min(ours.values().size(), best.values().size()))
-                  .mapToObj(i -> target.ratio(metric, ours.values().get(i), best.values().get(i)))
+              IntStream.range(0, ours.values().size())
+                  .mapToObj(i -> target.ratio(metric, ours.values().get(i), best.partnerOf(i)))
                   .toList());
     }
     return new Row(

@@ -30,6 +30,15 @@ class ResultsTest {
   }
 
   @Test
+  void loneReadingIsComparedWithEachOfOurs() {
+    Series lone = Series.of("lone", List.of(2.0));
+
+    Row row = Row.of("s", "memory", Metric.MEMORY, LOW, List.of(lone), Target.atMost(1));
+
+    assertThat(List.of(row.result(), row.low(), row.high())).containsExactly(1.25, 0.5, 2.0);
+  }
+
+  @Test
   void tableJsonAndChartShowEveryRow(@TempDir Path out) throws Exception {
     List<Row> rows =
         List.of(
