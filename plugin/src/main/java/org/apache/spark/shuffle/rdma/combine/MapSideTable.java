@@ -147,7 +147,7 @@ final class MapSideTable implements RecordBuffer {
       index[next[partitions[entry]]++] = HashOrder.rankOf(entries, entry);
     }
     for (int partition = 0; partition < partitionCount; partition++) {
-      Arrays.sort(index, next[partition] - counts[partition], next[partition]);
+      LongSort.sort(index, next[partition] - counts[partition], next[partition]);
     }
     onSorted.accept(counts);
     return new SortedRecords(entries, index, count);

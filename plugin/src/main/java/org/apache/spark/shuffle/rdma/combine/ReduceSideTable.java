@@ -171,7 +171,7 @@ final class ReduceSideTable implements RecordBuffer {
     pack();
     long[] order = new long[count];
     Arrays.setAll(order, entry -> HashOrder.rankOf(slots, entry));
-    Arrays.sort(order);
+    LongSort.sort(order, 0, count);
     return new SortedRecords(slots, order, count);
   }
 
