@@ -61,6 +61,23 @@ class CombinerMemoryTest {
     }
   }
 
+  @Test
+  void aLoneLargeRecordShowsInThePeakOnlyWhereItDoesInSparks() {
+    assertLikeStock(
+        Map.of(),
+        context -> {
+          try (TaskLog log = new TaskLog(context)) {
+            JavaPairRDD<Object, Object> one =
+                input(context, row -> row, 1, 1).mapValues(row -> Shared.OBJECT);
+            one.groupByKey(1).count();
+            one.reduceByKey((left, right) -> left, 1).count();
+            return log.tasks()
+                .map(task -> task.taskMetrics().peakExecutionMemory() > 1 << 20)
+                .toList();
+          }
+        });
+  }
+
   enum Shared {
     OBJECT;
 

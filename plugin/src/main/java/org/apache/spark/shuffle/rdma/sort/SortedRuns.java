@@ -29,14 +29,20 @@ public final class SortedRuns extends Spillable<RecordBuffer> implements AutoClo
   private final Serializer serializer;
   private final SpilledRuns spills;
   private final LastRun lastRun = new LastRun();
+
+  /** For the task's peak memory, Spark's sorter measures after each record, and its map before. */
+  private final boolean peakHasLastRecord;
+
   private @Nullable SerializerInstance spillSerializer;
   private boolean finished;
 
-  private SortedRuns(TaskContext task, Serializer serializer, SpilledRuns spills) {
+  private SortedRuns(
+      TaskContext task, Serializer serializer, SpilledRuns spills, boolean peakHasLastRecord) {
     super(task.taskMemoryManager());
     this.task = task;
     this.serializer = serializer;
     this.spills = spills;
+    this.peakHasLastRecord = peakHasLastRecord;
     task.addTaskCompletionListener(new TaskEnd(new WeakReference<>(this), spills));
   }
 
@@ -60,13 +66,16 @@ public final class SortedRuns extends Spillable<RecordBuffer> implements AutoClo
   /** Its spills have the shuffle's serializer, and obey {@code spark.shuffle.compress}. */
   public static SortedRuns asSparksSorter(SparkEnv env, TaskContext task, Serializer serializer) {
     return new SortedRuns(
-        task, serializer, new SpilledRuns(env, DiskBlockManager::createTempShuffleBlock));
+        task, serializer, new SpilledRuns(env, DiskBlockManager::createTempShuffleBlock), true);
   }
 
   /** Its spills have the default serializer, and obey {@code spark.shuffle.spill.compress}. */
   public static SortedRuns asSparksMap(SparkEnv env, TaskContext task) {
     return new SortedRuns(
-        task, env.serializer(), new SpilledRuns(env, DiskBlockManager::createTempLocalBlock));
+        task,
+        env.serializer(),
+        new SpilledRuns(env, DiskBlockManager::createTempLocalBlock),
+        false);
   }
 
   /** Takes all the records, and gives at least one run. Call it once. */
@@ -76,6 +85,7 @@ public final class SortedRuns extends Spillable<RecordBuffer> implements AutoClo
     long bytes = 0;
     long peakBytes = 0;
     while (records.hasNext()) {
+      peakBytes = Math.max(peakBytes, bytes);
       if (maybeSpill(buffer, bytes)) {
         buffer = buffers.get();
       }
@@ -83,13 +93,12 @@ public final class SortedRuns extends Spillable<RecordBuffer> implements AutoClo
       buffer.add(record._1(), record._2());
       addElementsRead();
       bytes = buffer.estimatedBytes();
-      peakBytes = Math.max(peakBytes, bytes);
     }
     task.taskMetrics().incMemoryBytesSpilled(memoryBytesSpilled());
     List<Iterator<Tuple2<?, ?>>> runs = new ArrayList<>(spills.all());
     lastRun.start(runs.isEmpty() ? buffer.whole() : buffer.sorted());
     runs.add(lastRun);
-    task.taskMetrics().incPeakExecutionMemory(Math.max(peakBytes, buffer.estimatedBytes()));
+    task.taskMetrics().incPeakExecutionMemory(Math.max(peakBytes, peakHasLastRecord ? bytes : 0));
     return runs;
   }
 
