@@ -27,6 +27,8 @@ public final class Meter {
   private Meter() {}
 
   static synchronized boolean start() {
+    // Only the collector frees the direct buffers that earlier jobs have dropped.
+    System.gc();
     List.of(EXECUTION, DIRECT, RESIDENT).forEach(Peak::take);
     threadsBefore = ManagementFactory.getThreadMXBean().getTotalStartedThreadCount();
     collectorMillisBefore = collectorMillis();
