@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmashuffle.host.KernelFiles;
 import io.rdmashuffle.testing.Child;
+import io.rdmashuffle.testing.Poll;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 
@@ -56,12 +57,17 @@ record DaemonHoldings(
     return least;
   }
 
-  void requireNoMoreThan(DaemonHoldings first) {
-    System.out.printf("After the first application: %s%nAfter the last: %s%n", first, this);
-    assertThat(regions).isEqualTo(first.regions).isZero();
-    assertThat(descriptors).as("descriptors").isLessThanOrEqualTo(first.descriptors);
-    assertThat(threads).isEqualTo(first.threads);
-    assertThat(liveBytes).as("live heap").isLessThan(first.liveBytes + HEAP_SLACK_BYTES);
-    assertThat(directBuffers).as("direct buffers").isLessThan(first.directBuffers + 20);
+  /** The service must come back to these holdings. */
+  void requireNoMoreIn(Daemon daemon) {
+    DaemonHoldings last = of(daemon);
+    System.out.printf("After the first application: %s%nAfter the last: %s%n", this, last);
+    assertThat(last.regions).isEqualTo(regions).isZero();
+    assertThat(last.threads).isEqualTo(threads);
+    assertThat(last.liveBytes).as("live heap").isLessThan(liveBytes + HEAP_SLACK_BYTES);
+    assertThat(last.directBuffers).as("direct buffers").isLessThan(directBuffers + 20);
+    // An idle connection closes by itself after some seconds, and a leaked descriptor never does.
+    Poll.until(
+        "it has at most " + descriptors + " descriptors",
+        () -> daemon.list("fd").size() <= descriptors);
   }
 }

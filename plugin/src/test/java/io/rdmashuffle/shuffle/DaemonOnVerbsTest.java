@@ -158,7 +158,7 @@ class DaemonOnVerbsTest {
       first = first == null ? DaemonHoldings.of(daemon) : first;
       objects = objects == null ? deviceObjects() : objects;
     }
-    DaemonHoldings.of(daemon).requireNoMoreThan(first);
+    first.requireNoMoreIn(daemon);
     assertThat(deviceObjects()).isEqualTo(objects).contains(" pd ", " mr ");
   }
 

@@ -149,7 +149,7 @@ class DaemonTest {
     for (int i = 0; i < 200; i++) {
       serveOneApplication("application " + i);
     }
-    DaemonHoldings.of(daemon).requireNoMoreThan(first);
+    first.requireNoMoreIn(daemon);
   }
 
   @Test
