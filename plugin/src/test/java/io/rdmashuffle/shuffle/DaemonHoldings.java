@@ -65,7 +65,7 @@ record DaemonHoldings(
     assertThat(last.threads).isEqualTo(threads);
     assertThat(last.liveBytes).as("live heap").isLessThan(liveBytes + HEAP_SLACK_BYTES);
     assertThat(last.directBuffers).as("direct buffers").isLessThan(directBuffers + 20);
-    // An idle connection closes by itself after some seconds, and a leaked descriptor never does.
+    // A descriptor that is only in use closes by itself, and a leaked one never does.
     Poll.until(
         "it has at most " + descriptors + " descriptors",
         () -> daemon.list("fd").size() <= descriptors);

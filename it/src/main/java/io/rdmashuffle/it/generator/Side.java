@@ -63,7 +63,7 @@ final class Side implements AutoCloseable {
     Path disk = Files.createDirectory(directory.resolve("disk"));
     builder.environment().put("SPARK_LOCAL_DIRS", disk.toString());
     builder.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
-    // Left to adapt this, glibc keeps hundreds of freed megabytes, on either side and by chance.
+    // Left to adapt this, glibc can keep hundreds of megabytes that an earlier job freed.
     builder.environment().put("MALLOC_MMAP_THRESHOLD_", "131072");
     site = next;
     driver = new Child(builder, directory.resolve("driver.log"), deadline);

@@ -78,6 +78,20 @@ class CombinerMemoryTest {
         });
   }
 
+  @Test
+  void aTaskReportsAPeakForFewRecordsAndNoneForNoneAsOnSpark() {
+    assertLikeStock(
+        Map.of(),
+        context -> {
+          try (TaskLog log = new TaskLog(context)) {
+            for (int rows : List.of(0, 1, 3)) {
+              input(context, row -> row, rows, 1).reduceByKey((left, right) -> left, 1).count();
+            }
+            return log.tasks().map(task -> task.taskMetrics().peakExecutionMemory() > 0).toList();
+          }
+        });
+  }
+
   enum Shared {
     OBJECT;
 

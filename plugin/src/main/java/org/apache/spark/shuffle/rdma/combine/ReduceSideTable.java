@@ -157,7 +157,8 @@ final class ReduceSideTable implements RecordBuffer {
 
   @Override
   public long estimatedBytes() {
-    return size.bytes();
+    // There is no sample while the first records wait.
+    return Math.max(size.bytes(), (long) Integer.BYTES * slots.length);
   }
 
   @Override

@@ -83,7 +83,7 @@ public final class SortedRuns extends Spillable<RecordBuffer> implements AutoClo
       scala.collection.Iterator<Product2<Object, Object>> records, Supplier<RecordBuffer> buffers) {
     RecordBuffer buffer = buffers.get();
     long bytes = 0;
-    long peakBytes = 0;
+    long peakBytes = records.hasNext() ? buffer.estimatedBytes() : 0;
     while (records.hasNext()) {
       peakBytes = Math.max(peakBytes, bytes);
       if (maybeSpill(buffer, bytes)) {
