@@ -82,18 +82,18 @@ class ServiceJobsTest {
 
         assertThat(Pairs.answer(shuffled)).isEqualTo(JOB.answerWithoutSpark());
         String tab = context.sc().uiWebUrl().get() + "/rdma/";
+        // A new executor is listed as failing until its plugin has started.
         JsonNode figures =
             Pages.awaitJson(
                 tab + "json/",
                 json ->
                     json.at("/totals/bytes.remote").asLong() > JOB.maps() * 256 * 1024
-                        && json.at("/totals/bytes.remote")
-                            .equals(json.at("/totals/bytes.service")));
+                        && json.at("/totals/bytes.remote").equals(json.at("/totals/bytes.service"))
+                        && json.get("failingPeers").isEmpty());
         assertThat(figures.at("/totals/bytes.direct"))
             .isEqualTo(figures.at("/totals/bytes.service"));
         assertThat(figures.at("/totals/blocks.checked").asInt())
             .isEqualTo(JOB.maps() * JOB.reducers());
-        assertThat(figures.get("failingPeers")).isEmpty();
         assertThat(figures.get("advice")).isEmpty();
         assertThat(maps).hasValue(JOB.maps());
         assertThat(Pages.awaitPage(tab, "From host services:"))
