@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <rdma/rdma_cma.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -59,7 +60,7 @@ static jintArray query_device(JNI_ARGS, jlong context) {
   jint transport = ((struct ibv_context *)POINTER(context))->device->transport_type;
   jint values[] = {device.phys_port_cnt,       device.max_qp_wr,      device.max_cqe, device.max_mr,
                    device.max_qp_init_rd_atom, device.max_qp_rd_atom, transport,
-                   (jint)device.vendor_id};
+                   (jint)device.vendor_id,     device.node_guid != 0};
   return to_int_array(env, values, COUNT(values));
 }
 
@@ -119,6 +120,10 @@ static jlong register_memory(JNI_ARGS, jlong pd, jlong address, jlong length, jl
   return HANDLE(mr);
 }
 
+static void lock_pages(JNI_ARGS, jlong address, jlong length) {
+  check_status(env, "mlock", mlock(POINTER(address), (size_t)length));
+}
+
 static void set_min_rnr_timer(JNI_ARGS, jlong qp, jint code) {
   struct ibv_qp_attr attributes = {.min_rnr_timer = (uint8_t)code};
   check_status(env, "ibv_modify_qp", ibv_modify_qp(POINTER(qp), &attributes, IBV_QP_MIN_RNR_TIMER));
@@ -167,6 +172,7 @@ jint register_devices(JNIEnv *env, jclass helpers) {
       METHOD("asyncEventFd", "(J)I", async_event_fd),
       METHOD("nextAsyncEvent", "(J[J)I", next_async_event),
       METHOD("registerMemory", "(JJJJI[I)J", register_memory),
+      METHOD("lockPages", "(JJ)V", lock_pages),
       METHOD("setMinRnrTimer", "(JI)V", set_min_rnr_timer),
       METHOD("moveToError", "(J)V", move_to_error),
       METHOD("queryQp", "(J)[I", query_qp),

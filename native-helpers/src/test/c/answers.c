@@ -32,6 +32,8 @@ enum value {
   HOLD_CREATE_QP,
   CHANGE_ADDRESS,
   REFUSE_BINDS,
+  NO_GUID,
+  NAMED_MANA,
   HELD,
   LAST_ACCESS,
   LAST_VECTOR,
@@ -75,6 +77,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device
   int result = ORIGINAL(ibv_query_device)(context, device);
   context->device->transport_type = values[TRANSPORT_TYPE];
   device->vendor_id = (uint32_t)answer(VENDOR_ID, (int)device->vendor_id);
+  device->node_guid = values[NO_GUID] ? 0 : device->node_guid;
   device->max_qp_wr = answer(MAX_QP_WR, device->max_qp_wr);
   device->max_cqe = answer(MAX_CQE, device->max_cqe);
   device->max_mr = answer(MAX_MR, device->max_mr);
@@ -83,8 +86,17 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device
   return result;
 }
 
+const char *ibv_get_device_name(struct ibv_device *device) {
+  return values[NAMED_MANA] ? "mana_0" : device->name;
+}
+
+/* While the file $ANSWERS_HOLD exists, no region that peers may READ is registered. */
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
                                 unsigned int flags) {
+  const char *hold = getenv("ANSWERS_HOLD");
+  while (hold != NULL && (flags & IBV_ACCESS_REMOTE_READ) != 0 && access(hold, F_OK) == 0) {
+    usleep(10000);
+  }
   values[LAST_ACCESS] = (int)flags;
   return ORIGINAL(ibv_reg_mr_iova2)(pd, address, length, iova, flags);
 }

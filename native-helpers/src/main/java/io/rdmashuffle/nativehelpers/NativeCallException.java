@@ -34,8 +34,8 @@ public final class NativeCallException extends IOException {
     long limit = NativeHelpers.memlockLimit();
     return limit == Long.MAX_VALUE
         ? "The memlock limit is unlimited, so the host or the device is short of memory. Register less."
-        : ("The memlock limit is %s KiB. Raise it (ulimit -l; LimitMEMLOCK under systemd; IPC_LOCK in"
-                + " a container), or register less memory.")
+        : ("The memlock limit is %s KiB. Raise it (ulimit -l, or LimitMEMLOCK for the systemd service or"
+                + " the container runtime that starts this process), or register less memory.")
             .formatted(limit >> 10);
   }
 
@@ -46,7 +46,7 @@ public final class NativeCallException extends IOException {
     return switch (errno) {
       case ENOMEM -> memoryRemedy();
       case EPERM, EACCES ->
-          call.startsWith("ibv_reg_mr")
+          call.startsWith("ibv_reg_mr") || call.equals("mlock")
               ? memoryRemedy()
               : "Let this user read and write /dev/infiniband/*, and use a port above 1023.";
       case EFAULT, EOPNOTSUPP ->

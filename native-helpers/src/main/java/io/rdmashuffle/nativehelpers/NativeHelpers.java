@@ -31,8 +31,8 @@ public final class NativeHelpers {
   public static native String deviceName(long context);
 
   /**
-   * Ports, max_qp_wr, max_cqe, max_mr, max_qp_init_rd_atom, max_qp_rd_atom, the transport type and
-   * the vendor's id.
+   * Ports, max_qp_wr, max_cqe, max_mr, max_qp_init_rd_atom, max_qp_rd_atom, the transport type, the
+   * vendor's id, and whether it has a node GUID (0 or 1).
    */
   public static native int[] queryDevice(long context) throws NativeCallException;
 
@@ -62,6 +62,11 @@ public final class NativeHelpers {
   public static native long registerMemory(
       long pd, long address, long length, long iova, int access, int[] keysOut)
       throws NativeCallException;
+
+  /**
+   * Keeps these pages in memory, and off the kernel's lists for reclaim, until they are unmapped.
+   */
+  public static native void lockPages(long address, long length) throws NativeCallException;
 
   /** Whether the device claims to serve READs of regions that are not pinned. */
   public static native boolean pagesOnDemand(long context);

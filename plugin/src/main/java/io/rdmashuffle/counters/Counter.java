@@ -78,6 +78,16 @@ public enum Counter {
       TOTAL,
       TRANSPORT,
       "Those that were left to staging because registering them failed."),
+  OUTPUTS_LATE(
+      "outputs.late",
+      TOTAL,
+      TRANSPORT,
+      "Map outputs whose task went on before they were registered, usually because a device was slow."),
+  REGISTERING_MICROS(
+      "registering.micros",
+      TOTAL,
+      TRANSPORT,
+      "The time taken to list and register map outputs, and to evict others for them, in microseconds."),
   OUTPUTS_TOLD(
       "outputs.toldService",
       TOTAL,

@@ -34,9 +34,6 @@ final class HostDoctor {
           "memlock",
           "connection",
           "file");
-  private static final String RAISE_MEMLOCK =
-      "Raise it to unlimited: limits.d for logins, LimitMEMLOCK under systemd, or IPC_LOCK in a"
-          + " container.";
 
   private final Arguments arguments;
   private final List<Finding> findings = new ArrayList<>();
@@ -158,12 +155,12 @@ final class HostDoctor {
       return Finding.fail(
           "memlock",
           "The limit is %s KiB, and an executor needs at least %s KiB. %s"
-              .formatted(limitBytes >> 10, least >> 10, RAISE_MEMLOCK));
+              .formatted(limitBytes >> 10, least >> 10, HostLimits.memlockRemedy()));
     }
     return Finding.warn(
         "memlock",
         "The limit of %s MiB bounds what an executor registers. %s"
-            .formatted(limitBytes >> 20, RAISE_MEMLOCK));
+            .formatted(limitBytes >> 20, HostLimits.memlockRemedy()));
   }
 
   private void transfers() {

@@ -100,6 +100,11 @@ final class Probe implements AutoCloseable {
     }
   }
 
+  /** Call it after {@link #testFileIn}. */
+  boolean pinsOnlyWritableFiles() {
+    return endpoint.domain().pinsOnlyWritableFiles();
+  }
+
   @Override
   public void close() {
     endpoint.close();

@@ -1,7 +1,6 @@
 package io.rdmashuffle.doctor;
 
-import io.rdmashuffle.host.CgroupLimit;
-import io.rdmashuffle.host.HostMemory;
+import io.rdmashuffle.host.ExecutorHost;
 import io.rdmashuffle.local.OutputFiles;
 import io.rdmashuffle.local.SparkLayout;
 import io.rdmashuffle.protocol.Notice;
@@ -50,7 +49,7 @@ final class ServiceCheck {
             "It listens only on %s. Give it %s in spark.shuffle.rdma.transports, and read its log."
                 .formatted(addresses, kind));
       }
-      boolean confined = CgroupLimit.ofThisProcess().confines(HostMemory.OF_THIS_HOST.totalBytes());
+      boolean confined = ExecutorHost.isConfined();
       return Finding.ok(
           CHECK,
           "this user's executors can use the one on %s for files in %s%s"

@@ -26,8 +26,10 @@ public record CgroupLimit(long bytes, boolean seesAllGroups) {
   }
 
   /** Whether anything but the host's memory limits this process, or may without its seeing it. */
-  public boolean confines(long hostBytes) {
-    return bytes < hostBytes || !seesAllGroups || HostLimits.hasOwnProcessIds();
+  public boolean confines() {
+    return bytes < HostMemory.OF_THIS_HOST.totalBytes()
+        || !seesAllGroups
+        || HostLimits.hasOwnProcessIds();
   }
 
   /** Reads /proc and the cgroup file systems below this directory. */

@@ -15,16 +15,34 @@ public record HostLimits(long memlockBytes, long openFiles, int pageBytes) {
 
   /** Where /proc does not say, this assumes no memlock limit and few files. */
   public static HostLimits ofThisProcess() {
-    // Inside a user namespace the capability does not count, though the process shows it.
-    String capabilities = field("status", "CapEff:");
-    boolean exempt =
-        isInFirstNamespace("user", 4026531837L)
-            && !capabilities.isEmpty()
-            && (Long.parseUnsignedLong(capabilities, 16) & CAP_IPC_LOCK) != 0;
     return new HostLimits(
-        exempt ? Long.MAX_VALUE : limit("Max locked memory", Long.MAX_VALUE),
+        isExemptFromMemlock() ? Long.MAX_VALUE : limit("Max locked memory", Long.MAX_VALUE),
         limit("Max open files", 1024),
         DirectBuffers.pageBytes());
+  }
+
+  /** Inside a user namespace the capability does not count, though the process shows it. */
+  private static boolean isExemptFromMemlock() {
+    return isInFirstNamespace("user", 4026531837L) && hasIpcLock("CapEff:");
+  }
+
+  private static boolean hasIpcLock(String set) {
+    String capabilities = field("status", set);
+    return !capabilities.isEmpty()
+        && (Long.parseUnsignedLong(capabilities, 16) & CAP_IPC_LOCK) != 0;
+  }
+
+  /** How this process can be freed of its memlock limit, in whole sentences. */
+  public static String memlockRemedy() {
+    if (!hasOwnProcessIds()) {
+      return "Raise it to unlimited: ulimit -l, limits.d for logins, or LimitMEMLOCK under systemd.";
+    }
+    // No container has it in its bounding set unless it was asked for.
+    return (hasIpcLock("CapBnd:")
+            ? "This container was given IPC_LOCK, which does nothing unless it runs as the host's root. "
+            : "")
+        + "Raise the limit to unlimited for the container runtime, whose limit containers inherit:"
+        + " LimitMEMLOCK=infinity for containerd, or --ulimit memlock=-1 with Docker.";
   }
 
   /** Whether this process is set apart from the host's others, as it is in any container. */

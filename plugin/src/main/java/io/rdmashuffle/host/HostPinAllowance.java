@@ -25,7 +25,6 @@ public final class HostPinAllowance implements PinAllowance, AutoCloseable {
   private final HostMemory memory;
   private final MemoryPlan plan;
   private final Scheduler timer;
-  private final long hostShareBytes;
 
   /** Below this much spare memory, outputs are unpinned. */
   private final long lowBytes;
@@ -49,9 +48,7 @@ public final class HostPinAllowance implements PinAllowance, AutoCloseable {
     this.memory = memory;
     this.plan = plan;
     this.timer = timer;
-    long hostBytes = memory.totalBytes();
-    hostShareBytes = PinLedger.shareOf(hostBytes);
-    lowBytes = Math.max(LEAST_LOW_BYTES, hostBytes / 16);
+    lowBytes = Math.max(LEAST_LOW_BYTES, memory.totalBytes() / 16);
     enoughBytes = lowBytes / 5 * 8;
   }
 
@@ -68,7 +65,7 @@ public final class HostPinAllowance implements PinAllowance, AutoCloseable {
   @Override
   public synchronized boolean tryPin(long bytes) {
     boolean fits = enter(pinnedBytes + bytes);
-    if (plan.followsHost() && (!fits || spareBytes() < enoughBytes)) {
+    if (plan.followsHost() && (!fits || spareBytes() - bytes / plan.devices() < enoughBytes)) {
       enter(pinnedBytes);
       return false;
     }
@@ -92,40 +89,25 @@ public final class HostPinAllowance implements PinAllowance, AutoCloseable {
     }
     long bytes = plan.fixedBytes() + outputBytes / plan.devices();
     try {
-      if (plan.followsHost()) {
-        return ledger.hold(bytes, plan.baseBytes());
-      }
-      ledger.holdAnyway(bytes, plan.baseBytes());
-      return true;
+      return ledger.hold(bytes, plan.baseBytes());
     } catch (IOException e) {
       LOG.warn("ledger", "Cannot lock " + PinLedger.HOST_FILE + " to share out memory: " + e);
       return false;
     }
   }
 
-  /** The kernel counts pinned outputs as available, so they are taken off. */
   private long spareBytes() {
     long read = memory.availableBytes();
     // An executor that is out of descriptors cannot read it, which says nothing of the host.
     lastAvailableBytes = read > 0 ? read : lastAvailableBytes;
-    long available = lastAvailableBytes - heldBeyondShare();
-    // Counting them is dear, and needless while their bound leaves enough.
-    return available - (available - hostShareBytes >= enoughBytes ? hostShareBytes : heldOnHost());
+    return lastAvailableBytes;
   }
 
-  private long heldBeyondShare() {
+  private long heldByAll() {
     try {
-      return ledger.heldBeyondShare();
+      return ledger.heldByAll();
     } catch (IOException e) {
       return 0;
-    }
-  }
-
-  private long heldOnHost() {
-    try {
-      return ledger.heldOnHost();
-    } catch (IOException e) {
-      return hostShareBytes;
     }
   }
 
@@ -150,7 +132,7 @@ public final class HostPinAllowance implements PinAllowance, AutoCloseable {
         return;
       }
       // Every executor sees the same lack, so each makes up its own part of it and looks again.
-      double part = (double) pinnedBytes / Math.max(1, heldOnHost());
+      double part = (double) pinnedBytes / Math.max(pinnedBytes / plan.devices(), heldByAll());
       excess = Math.max(1, (long) ((enoughBytes - spare) * part));
       giveUp = unpin;
     }

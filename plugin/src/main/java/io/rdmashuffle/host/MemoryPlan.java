@@ -108,9 +108,11 @@ public record MemoryPlan(
     Buffers buffers = Buffers.of(request, Math.min(share, permitted), host.cores());
     if (buffers.bytes() > lockable) {
       throw new IOException(
-          ("The memlock limit is %s KiB, and the buffers alone need a limit of %s KiB. Raise it to"
-                  + " unlimited: ulimit -l, LimitMEMLOCK under systemd, or IPC_LOCK in a container.")
-              .formatted(memlock >> 10, MemlockNeeds.limitFor(buffers.bytes(), count) >> 10));
+          "The memlock limit is %s KiB, and the buffers alone need a limit of %s KiB. %s"
+              .formatted(
+                  memlock >> 10,
+                  MemlockNeeds.limitFor(buffers.bytes(), count) >> 10,
+                  HostLimits.memlockRemedy()));
     }
     if (count == 0) {
       // Nothing is pinned, so only the counts bound what is registered.

@@ -103,11 +103,6 @@ public final class MapOutput implements AutoCloseable {
     return heapBytes(partitions) + 2L * Math.max(0, path.toString().length() - 128);
   }
 
-  /** Whether this is the file whose index it has, whatever its time. */
-  public boolean isOf(FileIdentity file) {
-    return identity.atAnyTime().equals(file.atAnyTime());
-  }
-
   static long heapBytes(int partitions) {
     return 512 + 12L * partitions;
   }

@@ -15,13 +15,6 @@ import java.util.List;
 record FileRegistrar(
     Domain domain, ServeOptions options, RegistrationBudget budget, DescriptorCache descriptors) {
 
-  /**
-   * A file's regions, in its order.
-   *
-   * @param fileGeneration as it was after registering
-   */
-  record Registered(List<ChargedRegion> regions, int fileGeneration) {}
-
   /** The same for both kinds, so that an output which loses its pins needs no more records. */
   private int partBytes() {
     return Math.min(
@@ -40,8 +33,12 @@ record FileRegistrar(
     return paged ? budget.ofPaged(bytes, regions) : budget.ofPinned(bytes, regions);
   }
 
-  /** Takes over the output's charge, which the caller has reserved, and refunds it if it throws. */
-  Registered register(int shuffleId, long mapId, MapOutput output, boolean paged)
+  /**
+   * Takes over the output's charge, which the caller has reserved, and refunds it if it throws.
+   *
+   * @return the file's regions, in its order
+   */
+  List<ChargedRegion> register(int shuffleId, long mapId, MapOutput output, boolean paged)
       throws IOException {
     List<ChargedRegion> regions = new ArrayList<>(1);
     boolean done = false;
@@ -55,14 +52,12 @@ record FileRegistrar(
                 : domain.registerFile(output.path, at, length, descriptors);
         regions.add(new ChargedRegion(shuffleId, mapId, region, chargeOf(length, 1, paged), mark));
       }
-      FileIdentity file = FileIdentity.of(output.path);
-      int fileGeneration = MapOutput.generationOf(file);
       // This can come long after the commit, and finds the file by its name.
-      if (!output.isOf(file) || (paged && fileGeneration != output.generation)) {
+      if (MapOutput.generationOf(FileIdentity.of(output.path)) != output.generation) {
         throw new IOException(output.path + " has changed since it was committed.");
       }
       done = true;
-      return new Registered(regions, fileGeneration);
+      return regions;
     } finally {
       if (!done) {
         regions.forEach(each -> each.region().close());

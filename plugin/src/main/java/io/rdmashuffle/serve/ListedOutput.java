@@ -21,15 +21,11 @@ final class ListedOutput {
   /** All pinned or all paged, in file order. Empty while it is left to staging. */
   List<ChargedRegion> regions = List.of();
 
-  /** What its file's generation should be. Before Linux 6.2, pinning changes that. */
-  volatile int fileGeneration;
-
   ListedOutput(int shuffleId, Place place, long age, long price) {
     this.shuffleId = shuffleId;
     this.place = place;
     this.age = age;
     this.price = price;
-    this.fileGeneration = place.column.generation();
   }
 
   long mapId() {

@@ -40,10 +40,10 @@ final class ListedShuffles {
       long mapId,
       MapOutput output,
       long price,
-      FileRegistrar.Registered registered,
+      List<ChargedRegion> regions,
       int laterParts) {
     int parts() {
-      return Math.max(Math.max(1, laterParts), registered.regions().size());
+      return Math.max(Math.max(1, laterParts), regions.size());
     }
   }
 
@@ -165,14 +165,13 @@ final class ListedShuffles {
   }
 
   /** Lists regions for an output that has none, and takes them over, unless that has changed. */
-  synchronized boolean attach(ListedOutput output, FileRegistrar.Registered registered) {
+  synchronized boolean attach(ListedOutput output, List<ChargedRegion> regions) {
     boolean wanted =
         output(output.shuffleId, output.mapId()) == output
             && output.regions.isEmpty()
-            && registered.regions().size() <= output.place.parts();
+            && regions.size() <= output.place.parts();
     if (wanted) {
-      shuffleOf(output).directory.setRegions(output, registered.regions());
-      output.fileGeneration = registered.fileGeneration();
+      shuffleOf(output).directory.setRegions(output, regions);
     }
     return wanted;
   }

@@ -7,7 +7,6 @@ import io.rdmashuffle.local.MapOutput;
 import io.rdmashuffle.local.OutputCache;
 import io.rdmashuffle.local.OutputFiles;
 import io.rdmashuffle.protocol.DirectoryLayout;
-import io.rdmashuffle.serve.FileRegistrar.Registered;
 import io.rdmashuffle.transport.Access;
 import io.rdmashuffle.transport.Domain;
 import io.rdmashuffle.transport.Region;
@@ -149,7 +148,7 @@ final class OutputRegistry {
   private boolean hasChanged(ListedOutput output) {
     try {
       FileIdentity now = FileIdentity.of(files.of(output.shuffleId, output.mapId()).data());
-      return MapOutput.generationOf(now) != output.fileGeneration;
+      return MapOutput.generationOf(now) != output.place.column().generation();
     } catch (IOException e) {
       return e instanceof NoSuchFileException;
     }
@@ -195,11 +194,12 @@ final class OutputRegistry {
           || !budget.reserve(registrar.chargeOf(output, true), budget.keptForTiles()).isNothing()) {
         return;
       }
-      Registered paged = registrar.register(listed.shuffleId, listed.mapId(), output, true);
+      List<ChargedRegion> paged =
+          registrar.register(listed.shuffleId, listed.mapId(), output, true);
       if (shuffles.attach(listed, paged)) {
         counters.add(Counter.OUTPUTS_PAGED, 1);
       } else {
-        discard(paged.regions());
+        discard(paged);
       }
     } catch (NoSuchFileException removed) {
       LOG.debug("Nothing to page: " + removed);
@@ -222,7 +222,7 @@ final class OutputRegistry {
     private final WithdrawnRegions cleanup;
 
     /** Until it is listed. */
-    private Registered registered;
+    private List<ChargedRegion> registered = List.of();
 
     /** Why the output will be staged, unless that is for the bounds on bytes. */
     private @Nullable Counter cause;
@@ -233,7 +233,6 @@ final class OutputRegistry {
       this.output = output;
       this.claim = claim;
       this.cleanup = cleanup;
-      this.registered = new Registered(List.of(), output.generation);
     }
 
     void add(int laterParts) throws IOException {
@@ -312,8 +311,8 @@ final class OutputRegistry {
 
     /** The directory has taken the regions over. */
     private void listed() {
-      count(registered.regions());
-      registered = new Registered(List.of(), 0);
+      count(registered);
+      registered = List.of();
     }
 
     private void count(List<ChargedRegion> regions) {
@@ -379,7 +378,7 @@ final class OutputRegistry {
     }
 
     private void finish() {
-      discard(registered.regions());
+      discard(registered);
       OutputRegistry.this.finish(cleanup);
     }
   }

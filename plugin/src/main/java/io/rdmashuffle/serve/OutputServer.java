@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.security.SecureRandom;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -75,12 +76,14 @@ public final class OutputServer implements AutoCloseable {
   }
 
   /**
-   * Call after each commit, before Spark hears of it. It replaces an earlier output with that map
-   * id. An output that cannot be registered will be staged.
+   * Call after each commit. It blocks for the devices. It replaces an earlier output with that map
+   * id, and if there may be one it must return before Spark hears of the commit. An output that
+   * cannot be registered will be staged.
    *
    * @param index null if it must be read from the files
    */
   public void publish(int shuffleId, long mapId, int writingStage, @Nullable OutputIndex index) {
+    long start = host.endpoint.scheduler().nanoTime();
     retire(shuffleId, mapId);
     try (MapOutput output =
         index == null
@@ -94,6 +97,7 @@ public final class OutputServer implements AutoCloseable {
     } catch (IOException e) {
       refused(e);
     }
+    countTimeSince(start);
   }
 
   /**
@@ -101,6 +105,7 @@ public final class OutputServer implements AutoCloseable {
    * may be offered again when there is more room, by one thread at a time.
    */
   public void offer(int shuffleId, long mapId, Claim claim) {
+    long start = host.endpoint.scheduler().nanoTime();
     try {
       registry.offer(shuffleId, mapId, claim);
     } catch (NoSuchFileException removed) {
@@ -108,6 +113,12 @@ public final class OutputServer implements AutoCloseable {
     } catch (IOException e) {
       refused(e);
     }
+    countTimeSince(start);
+  }
+
+  private void countTimeSince(long startNanos) {
+    long nanos = host.endpoint.scheduler().nanoTime() - startNanos;
+    counters.add(Counter.REGISTERING_MICROS, TimeUnit.NANOSECONDS.toMicros(nanos));
   }
 
   private void refused(IOException cause) {

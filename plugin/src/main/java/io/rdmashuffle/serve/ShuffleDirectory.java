@@ -113,8 +113,7 @@ final class ShuffleDirectory {
     usedParts += place.parts();
     ListedOutput listed = new ListedOutput(shuffleId, place, versions.getAsLong(), entry.price());
     outputs.put(entry.mapId(), listed);
-    setRegions(listed, entry.registered().regions());
-    listed.fileGeneration = entry.registered().fileGeneration();
+    setRegions(listed, entry.regions());
   }
 
   @Nullable ListedOutput output(long mapId) {
@@ -134,7 +133,6 @@ final class ShuffleDirectory {
       parts.add(new Part(column, fileOffset, each.region().remote(), each.endMark()));
       fileOffset += each.region().length();
     }
-    output.fileGeneration = column.generation();
     return replace(output, regions, parts.isEmpty() ? List.of(Part.unregistered(column)) : parts);
   }
 

@@ -89,7 +89,7 @@ final class ServedApplication implements OutputFiles, ServerEvents {
     try {
       Paths paths = writer.files.of(notice.shuffleId(), notice.mapId());
       access.open(paths.index(), FileIdentity::of);
-      // Before Linux 6.2 pinning changes a file's time.
+      // Before Linux 6.2 a file has another time while it is being pinned.
       output =
           new KnownOutput(writer, notice, access.open(paths.data(), FileIdentity::of).atAnyTime());
     } catch (NoSuchFileException removed) {

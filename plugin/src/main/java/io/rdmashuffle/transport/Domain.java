@@ -1,13 +1,17 @@
 package io.rdmashuffle.transport;
 
 import io.rdmashuffle.files.DescriptorCache;
+import io.rdmashuffle.files.FileAccess;
 import io.rdmashuffle.transport.spi.Memory;
 import io.rdmashuffle.transport.spi.Transport;
 import io.rdmashuffle.transport.spi.Transport.DeviceDomain;
+import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel.MapMode;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -24,6 +28,8 @@ import org.jspecify.annotations.Nullable;
  */
 @Internal
 public final class Domain implements AutoCloseable {
+  private static final Log LOG = Log.of(Domain.class);
+
   /**
    * An iova keeps its address's offset in any page that a region could span. Some drivers merge
    * adjacent pages into large ones by the address alone, and would then move the wrong bytes.
@@ -127,12 +133,32 @@ public final class Domain implements AutoCloseable {
         // Before Linux 6.2 every pin is for writing. From 6.5 such a pin of a file is refused.
       }
     }
-    Region region =
-        register(
-            Memory.ofFile(file, offset, length, MapMode.READ_WRITE, has(Kind.TCP), descriptors),
-            Access.REMOTE_READ);
-    pinsOnlyWritableFiles = true;
-    return region;
+    FileAccess access = FileAccess.of(descriptors);
+    FileTime committed = access.open(file, Files::getLastModifiedTime);
+    try {
+      Region region =
+          register(
+              Memory.ofFile(file, offset, length, MapMode.READ_WRITE, has(Kind.TCP), descriptors),
+              Access.REMOTE_READ);
+      pinsOnlyWritableFiles = true;
+      return region;
+    } finally {
+      restoreTime(file, committed, access);
+    }
+  }
+
+  /** A pin for writing moves the file's time, by which readers tell one commit from the next. */
+  private static void restoreTime(Path file, FileTime time, FileAccess access) {
+    try {
+      access.open(file, opened -> Files.setLastModifiedTime(opened, time));
+    } catch (IOException deletedOrAnothers) {
+      LOG.debug("The time of a pinned file stays changed: " + deletedOrAnothers);
+    }
+  }
+
+  /** Whether the kernel has refused to pin a read-only mapping, and has pinned a writable one. */
+  public boolean pinsOnlyWritableFiles() {
+    return pinsOnlyWritableFiles;
   }
 
   /**

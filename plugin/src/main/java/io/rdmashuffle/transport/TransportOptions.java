@@ -55,6 +55,12 @@ public final class TransportOptions {
     return with(copy -> copy.ackTimeout = value);
   }
 
+  /** Whether regions that peers READ ask for PCIe's relaxed ordering too. Default: false. */
+  @Internal
+  public TransportOptions withRelaxedOrdering(boolean value) {
+    return with(copy -> copy.relaxedOrdering = value);
+  }
+
   /** The most work requests on one queue pair, if the device allows so many. Default: 256. */
   public TransportOptions withQueueDepth(int value) {
     return with(copy -> copy.queueDepth = within("queue depth", value, 1, 16384));

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.rdmashuffle.host.OwnerBounds.Source;
 import io.rdmashuffle.util.Scheduler;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -22,6 +23,11 @@ class HostPinAllowanceTest {
 
   @TempDir Path directory;
 
+  private MadeHost host;
+
+  /** As it would be with nothing pinned. */
+  private long availableGib;
+
   private final ArrayDeque<Runnable> timers = new ArrayDeque<>();
   private final List<Owner> owners = new ArrayList<>();
 
@@ -31,10 +37,13 @@ class HostPinAllowanceTest {
     int outputs;
 
     Owner(Source source) throws IOException {
+      this(source, host.memory());
+    }
+
+    Owner(Source source, HostMemory memory) throws IOException {
       MemoryPlan plan = new MemoryPlan(1, source, 99 * GIB, 99 * GIB, 0, 0, 0, 0, 0, 0);
-      PinLedger ledger = PinLedger.open(directory.resolve("ledger"), HOST_GIB * GIB);
-      allowance =
-          new HostPinAllowance(ledger, new HostMemory(directory.resolve("meminfo")), plan, this);
+      PinLedger ledger = PinLedger.open(directory.resolve("ledger"), memory);
+      allowance = new HostPinAllowance(ledger, memory, plan, this);
       allowance.start(bytes -> unpin((int) Math.min(outputs, (bytes + GIB - 1) / GIB)));
       owners.add(this);
     }
@@ -43,12 +52,14 @@ class HostPinAllowanceTest {
       int before = outputs;
       while (outputs - before < most && allowance.tryPin(GIB)) {
         outputs++;
+        setAvailable(availableGib);
       }
       return outputs - before;
     }
 
     long unpin(int count) {
       outputs -= count;
+      setAvailable(availableGib);
       allowance.unpinned(count * GIB);
       return count * GIB;
     }
@@ -68,6 +79,7 @@ class HostPinAllowanceTest {
   @BeforeEach
   void createHost() throws IOException {
     Files.createFile(directory.resolve("ledger"));
+    host = new MadeHost(directory);
     setAvailable(150);
   }
 
@@ -101,7 +113,6 @@ class HostPinAllowanceTest {
     first.pin(20);
     second.pin(10);
 
-    // The kernel takes the 30 GiB that are pinned for available.
     setAvailable(30 + 11);
     runTimers();
     assertThat(first.outputs + second.outputs).isEqualTo(30);
@@ -114,6 +125,23 @@ class HostPinAllowanceTest {
 
     setAvailable(150);
     assertThat(first.pin(5)).isEqualTo(5);
+  }
+
+  @Test
+  void executorsThatAreBoundShareTheirNodeAndWatchIt() throws IOException {
+    host.setNode(1, 42 * GIB, 40 * GIB);
+    host.setNode(2, 42 * GIB, 40 * GIB);
+    Owner first = new Owner(Source.HOST, host.ofProcess("1", "default"));
+    Owner second = new Owner(Source.HOST, host.ofProcess("0-3", "bind:1"));
+    Owner elsewhere = new Owner(Source.HOST, host.ofProcess("2", "default"));
+    assertThat(first.pin(5)).isEqualTo(5);
+    assertThat(second.pin(99)).isEqualTo(3);
+    assertThat(elsewhere.pin(99)).isEqualTo(8);
+    assertThat(new Owner(Source.HOST).pin(99)).as("the rest of the host's fifth").isEqualTo(15);
+
+    host.setNode(1, 42 * GIB, GIB);
+    runTimers();
+    assertThat(List.of(first.outputs, second.outputs, elsewhere.outputs)).containsExactly(0, 0, 8);
   }
 
   @Test
@@ -134,7 +162,7 @@ class HostPinAllowanceTest {
   void aFailedLookAtTheHostUnpinsNothing() throws IOException {
     Owner owner = new Owner(Source.HOST);
     owner.pin(3);
-    Files.delete(directory.resolve("meminfo"));
+    Files.delete(directory.resolve("proc/meminfo"));
     runTimers();
     assertThat(owner.outputs).isEqualTo(3);
 
@@ -149,10 +177,14 @@ class HostPinAllowanceTest {
     }
   }
 
-  private void setAvailable(long gibibytes) throws IOException {
-    Files.writeString(
-        directory.resolve("meminfo"),
-        "MemTotal:  %d kB\nMemFree:  1 kB\nMemAvailable:  %d kB\n"
-            .formatted(HOST_GIB << 20, gibibytes << 20));
+  /** The kernel takes off what is pinned, since that is locked too. */
+  private void setAvailable(long gibibytes) {
+    availableGib = gibibytes;
+    long pinned = owners.stream().mapToLong(owner -> owner.outputs).sum();
+    try {
+      host.setMemory(HOST_GIB * GIB, Math.max(1024, (gibibytes - pinned) * GIB));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 }

@@ -13,28 +13,29 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class PinLedgerTest {
-  /** A slot is then one byte. */
-  private static final long HOST_BYTES = 2000;
+  private static final long SLOT = 1024;
+  private static final long HOST_BYTES = 2000 * SLOT;
 
   private Path file;
 
   @BeforeEach
   void createFile(@TempDir Path directory) throws IOException {
     file = Files.createFile(directory.resolve("ledger"));
+    new MadeHost(directory).setMemory(HOST_BYTES, HOST_BYTES);
   }
 
   /** Once the file has content, grows until it is refused. */
   public static final class Claimant {
     public static void main(String[] arguments) throws Exception {
       Path file = Path.of(arguments[0]);
-      PinLedger ledger = PinLedger.open(file, HOST_BYTES);
+      PinLedger ledger = PinLedger.open(file, new MadeHost(file.getParent()).memory());
       System.out.println("ready");
       while (Files.size(file) == 0) {
         Thread.sleep(1);
       }
       long held = 0;
-      while (ledger.hold(held + 1, 0)) {
-        held++;
+      while (ledger.hold(held + SLOT, 0)) {
+        held += SLOT;
       }
       System.out.println("holds " + held);
       Thread.sleep(Long.MAX_VALUE);
@@ -57,16 +58,16 @@ class PinLedgerTest {
               .sum();
       assertThat(held).isEqualTo(HOST_BYTES / 5);
 
-      try (PinLedger late = PinLedger.open(file, HOST_BYTES)) {
-        assertThat(late.hold(100, 100)).as("a base still fits").isTrue();
-        assertThat(late.hold(101, 100)).isFalse();
-        assertThat(late.heldOnHost()).isEqualTo(HOST_BYTES / 4);
+      try (PinLedger late = PinLedger.open(file, new MadeHost(file.getParent()).memory())) {
+        assertThat(late.hold(100 * SLOT, 100 * SLOT)).as("a base still fits").isTrue();
+        assertThat(late.hold(101 * SLOT, 100 * SLOT)).isFalse();
+        assertThat(late.heldByAll()).isEqualTo(HOST_BYTES / 4);
         for (Child child : children) {
           child.signal("KILL");
           child.awaitExit();
         }
-        assertThat(late.heldOnHost()).isEqualTo(100);
-        assertThat(late.hold(500, 100)).isTrue();
+        assertThat(late.heldByAll()).isEqualTo(100 * SLOT);
+        assertThat(late.hold(500 * SLOT, 100 * SLOT)).isTrue();
       }
     } finally {
       children.forEach(Child::close);
@@ -76,11 +77,11 @@ class PinLedgerTest {
   @Test
   void returnsAllButTheBaseEvenOnAKilledTasksThread() throws IOException {
     Thread.currentThread().interrupt();
-    try (PinLedger ledger = PinLedger.open(file, HOST_BYTES)) {
-      assertThat(ledger.hold(300, 10)).isTrue();
-      assertThat(ledger.heldOnHost()).isEqualTo(300);
-      assertThat(ledger.hold(0, 10)).isTrue();
-      assertThat(ledger.heldOnHost()).isEqualTo(10);
+    try (PinLedger ledger = PinLedger.open(file, new MadeHost(file.getParent()).memory())) {
+      assertThat(ledger.hold(300 * SLOT, 10 * SLOT)).isTrue();
+      assertThat(ledger.heldByAll()).isEqualTo(300 * SLOT);
+      assertThat(ledger.hold(0, 10 * SLOT)).isTrue();
+      assertThat(ledger.heldByAll()).isEqualTo(10 * SLOT);
     } finally {
       Thread.interrupted();
     }

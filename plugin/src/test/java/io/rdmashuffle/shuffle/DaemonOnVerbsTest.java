@@ -82,6 +82,7 @@ class DaemonOnVerbsTest {
           .isGreaterThan(2 * Outputs.of(1).bytes() / 4096);
     }
     assertThat(daemon.metric("pinned_bytes")).isEqualTo(2 * Outputs.of(1).bytes());
+    assertThat(Guest.here().lockedBytes()).isEqualTo(daemon.metric("pinned_bytes"));
     assertThat(daemon.filesHeld()).hasSize(16);
 
     FileUtils.deleteDirectory(directory.resolve("alice").toFile());
@@ -89,6 +90,7 @@ class DaemonOnVerbsTest {
     assertThat(daemon.filesHeld()).hasSize(8).allMatch(line -> line.contains("/bob/"));
     FileUtils.deleteDirectory(directory.resolve("bob").toFile());
     daemon.await("applications", 0);
+    assertThat(Guest.here().lockedBytes()).isZero();
   }
 
   /**

@@ -96,6 +96,16 @@ public final class Guest {
     return devices().stream().mapToLong(this::packetsReceived).sum();
   }
 
+  /** What the kernel keeps from reclaim, for all processes together. */
+  public long lockedBytes() {
+    // Each processor counts in batches, which these writes empty.
+    String kibibytes =
+        shell(
+            "echo 1 | tee /proc/sys/vm/compact_memory /proc/sys/vm/stat_refresh >/dev/null;"
+                + " awk '/^Mlocked:/ {print $2}' /proc/meminfo");
+    return Long.parseLong(kibibytes) << 10;
+  }
+
   /** Gives every link this RDMA MTU, 4096 or 1024. Connections that are open keep theirs. */
   public void setMtu(int bytes) {
     for (String link : links()) {

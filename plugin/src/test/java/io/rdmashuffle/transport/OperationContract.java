@@ -12,7 +12,9 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -58,6 +60,17 @@ public abstract class OperationContract extends TransportFixture {
     await(pair.outgoing().read(source.remote(), 0, target, 0, 150_000, PATIENCE));
 
     assertThat(bytesOf(target)).isEqualTo(Arrays.copyOfRange(content, 5001, 155_001));
+  }
+
+  @Test
+  void registeringLeavesAFilesTimeAlone() throws Exception {
+    Path file = fileOf(randomBytes(200_000));
+    FileTime written = FileTime.from(Instant.ofEpochSecond(1_000_000_000, 123_456_789));
+    Files.setLastModifiedTime(file, written);
+
+    pair().server().endpoint().registerFile(file, 0, 200_000).close();
+
+    assertThat(Files.getLastModifiedTime(file)).isEqualTo(written);
   }
 
   @Test

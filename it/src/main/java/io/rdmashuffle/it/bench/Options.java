@@ -185,6 +185,7 @@ final class Options {
             "  adviser       the adviser's estimates beside measurements; it has its own --help",
             "  pyspark       a PySpark aggregation on tcp; it has its own --help",
             "  fetch         the reducer's CPU for each block, without Spark",
+            "  pinned-write  writing to a slow disk beside a full pin budget, in a guest's cgroup",
             "  service-scale the host service's memory and speed with 100,000 outputs",
             "  tcp-reads      the tcp transport against bare sendfile, without Spark%n",
             "Exit status: 0 also if a target is missed; 1 if a run failed; 2 for a wrong option.");

@@ -35,7 +35,8 @@ enum Variant {
   /** As {@link #COMET}, with our entry in {@code spark.plugins}. */
   COMET_TCP("tcp"),
   FALLBACK("verbs"),
-  VERBS("verbs");
+  VERBS("verbs"),
+  VERBS_STAGED("verbs");
 
   private static final String PREFIX = "spark.shuffle.rdma.";
 
@@ -53,7 +54,7 @@ enum Variant {
   }
 
   boolean needsRdma() {
-    return this == VERBS;
+    return this == VERBS || this == VERBS_STAGED;
   }
 
   boolean usesComet() {
@@ -92,7 +93,7 @@ enum Variant {
     settings.put(PREFIX + "transports", transport);
     settings.put(PREFIX + "service.socket", "");
     settings.put(PREFIX + "fallback.enabled", Boolean.toString(this == FALLBACK));
-    if (this == TCP_STAGED) {
+    if (this == TCP_STAGED || this == VERBS_STAGED) {
       settings.put(PREFIX + "maxPinnedBytes", "0");
     }
     if (this == FALLBACK && mayHaveDevice) {
@@ -115,7 +116,7 @@ enum Variant {
               direct > 0 && direct == sample.counter("bytes.service") && staged + fallback == 0;
           case TCP_DIRECT, TCP_SERVICE_LIVE, COMET_TCP, VERBS ->
               direct > 0 && staged + fallback == 0;
-          case TCP_STAGED -> staged > 0 && direct + fallback == 0;
+          case TCP_STAGED, VERBS_STAGED -> staged > 0 && direct + fallback == 0;
           case FALLBACK -> fallback > 0 && direct + staged == 0;
         };
     return expected

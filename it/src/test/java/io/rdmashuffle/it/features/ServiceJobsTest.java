@@ -82,14 +82,14 @@ class ServiceJobsTest {
 
         assertThat(Pairs.answer(shuffled)).isEqualTo(JOB.answerWithoutSpark());
         String tab = context.sc().uiWebUrl().get() + "/rdma/";
-        // A new executor is listed as failing until its plugin has started.
         JsonNode figures =
             Pages.awaitJson(
                 tab + "json/",
                 json ->
                     json.at("/totals/bytes.remote").asLong() > JOB.maps() * 256 * 1024
-                        && json.at("/totals/bytes.remote").equals(json.at("/totals/bytes.service"))
-                        && json.get("failingPeers").isEmpty());
+                        && json.at("/totals/bytes.remote")
+                            .equals(json.at("/totals/bytes.service")));
+        assertThat(figures.get("failingPeers")).isEmpty();
         assertThat(figures.at("/totals/bytes.direct"))
             .isEqualTo(figures.at("/totals/bytes.service"));
         assertThat(figures.at("/totals/blocks.checked").asInt())

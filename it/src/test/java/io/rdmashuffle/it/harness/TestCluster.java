@@ -69,7 +69,9 @@ public final class TestCluster implements AutoCloseable {
     return stock()
         .set("spark.shuffle.manager", Executors.RDMA_MANAGER)
         .set("spark.shuffle.rdma.transports", transports)
-        .set("spark.shuffle.rdma.fallback.enabled", "false");
+        .set("spark.shuffle.rdma.fallback.enabled", "false")
+        // Tests expect a finished task's output to be registered, also in an emulated guest.
+        .set("spark.shuffle.rdma.registerTimeout", "10min");
   }
 
   /** Spark's own shuffle. */

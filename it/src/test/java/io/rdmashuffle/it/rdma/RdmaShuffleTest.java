@@ -56,6 +56,7 @@ class RdmaShuffleTest {
   private static TestCluster cluster;
   private static Map<String, Long> counters;
   private static int firstLiveShuffle;
+  private static long lockedAtStart;
 
   @BeforeAll
   static void start() {
@@ -74,6 +75,7 @@ class RdmaShuffleTest {
     for (Tuple2<String, String> setting : Jobs.settings().getAll()) {
       builder.set(setting._1(), setting._2());
     }
+    lockedAtStart = Guest.here().lockedBytes();
     cluster = builder.start();
     counters = cluster.counters();
   }
@@ -99,6 +101,7 @@ class RdmaShuffleTest {
       assertThat(counters).containsEntry(name, 0L);
     }
     assertThat(counters).containsEntry("unexpectedErrors", 0L).containsEntry("bytes.fallback", 0L);
+    assertThat(Guest.here().lockedBytes()).isEqualTo(lockedAtStart);
     for (long pid : cluster.executorPids().values()) {
       assertThat(Processes.lines(pid, "maps")).noneMatch(line -> line.contains("/shuffle_"));
       assertThat(Processes.pinnedBytes(pid)).isLessThanOrEqualTo(POOL + STAGING + FIXED);
@@ -116,6 +119,8 @@ class RdmaShuffleTest {
       assertThat(outcome.writers()).containsExactly(job.writer);
     }
     assertAllDirect(growth());
+    assertThat(Guest.here().lockedBytes() - lockedAtStart)
+        .isEqualTo(cluster.counters().get("pinned.bytes"));
     assertThat(Guest.here().packetsReceived()).isGreaterThan(packets);
   }
 

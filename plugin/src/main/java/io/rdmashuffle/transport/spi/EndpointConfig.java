@@ -12,6 +12,7 @@ public final class EndpointConfig implements Cloneable {
   public int portRetries;
   public int trafficClass = -1;
   public Duration ackTimeout = Duration.ZERO;
+  public boolean relaxedOrdering;
   public int queueDepth = 256;
   public int readDepth = 255;
   public int maxAcceptedConnections = 4096;

@@ -145,9 +145,7 @@ public final class Memory {
       boolean forSockets,
       @Nullable DescriptorCache descriptors)
       throws IOException {
-    // Before Linux 6.2 pinning a mapping counts as writing the file.
-    FileIdentity expected = buffer == null ? identity : identity.atAnyTime();
-    file = new ReopenableFile<>(descriptors, path, expected, FileChannel::open);
+    file = new ReopenableFile<>(descriptors, path, identity, FileChannel::open);
     fileOffset = offset;
     if (forSockets && descriptors == null) {
       try {

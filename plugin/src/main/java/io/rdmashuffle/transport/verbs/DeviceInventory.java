@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -97,7 +98,7 @@ public record DeviceInventory(List<Device> devices) {
             .collect(Collectors.joining(" "));
     return all.isEmpty()
         ? ""
-        : all + " On such a device use the tcp transport: spark.shuffle.rdma.transports=tcp.";
+        : all + " Without RDMA, use the tcp transport: spark.shuffle.rdma.transports=tcp.";
   }
 
   Device device(String name) {
@@ -109,7 +110,7 @@ public record DeviceInventory(List<Device> devices) {
     List<String> ports = new ArrayList<>();
     for (Device device : devices) {
       if (!device.obstacle.isEmpty()) {
-        ports.add(device.name + " (unsupported)");
+        ports.add(device.name + " (unusable)");
         continue;
       }
       for (Port port : device.ports) {
@@ -159,7 +160,8 @@ public record DeviceInventory(List<Device> devices) {
       }
     }
     if (contexts.isEmpty()) {
-      throw refusal != null ? refusal : noDevice(null);
+      Optional<IOException> denial = DeviceNodes.denial(refusal);
+      throw denial.orElse(refusal != null ? refusal : noDevice(null));
     }
     return contexts;
   }
@@ -196,7 +198,7 @@ public record DeviceInventory(List<Device> devices) {
     }
     return new Device(
         name,
-        obstacle(name, limits[6], limits[7], ports),
+        obstacle(name, limits[6], limits[7], limits[8] != 0, ports),
         Topology.isNear(name),
         limits[1],
         limits[2],
@@ -206,7 +208,8 @@ public record DeviceInventory(List<Device> devices) {
         List.copyOf(ports));
   }
 
-  private static String obstacle(String name, int transport, int vendor, List<Port> ports) {
+  private static String obstacle(
+      String name, int transport, int vendor, boolean hasGuid, List<Port> ports) {
     if (vendor == AMAZON) {
       return name + " is an Amazon EFA, which has neither rdma_cm nor reliable connections.";
     }
@@ -216,10 +219,19 @@ public record DeviceInventory(List<Device> devices) {
     if (transport != TRANSPORT_IB) {
       return name + " runs neither InfiniBand nor RoCE.";
     }
-    if (vendor == MICROSOFT && ports.stream().allMatch(port -> port.addresses.isEmpty())) {
+    if (ports.stream().anyMatch(port -> !port.addresses.isEmpty())) {
+      return "";
+    }
+    // Linux 6.12 gives it no vendor.
+    if (vendor == MICROSOFT || name.startsWith("mana")) {
       return name + " is a Microsoft MANA, and rdma_cm takes no address to it on this kernel.";
     }
-    return "";
+    return hasGuid
+        ? ""
+        : name
+            + " has no node GUID, as a new SR-IOV function may, so rdma_cm takes no address to it."
+            + " Give the function a MAC address, or a GUID on InfiniBand, with `ip link set PF vf`,"
+            + " and bind its driver again.";
   }
 
   /** Only rdma_cm knows the port behind an address, through VLANs, bonds and IPoIB. */

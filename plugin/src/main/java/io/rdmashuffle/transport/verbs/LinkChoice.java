@@ -65,7 +65,7 @@ final class LinkChoice {
       chosen.addAll(onePerInterface(matcherFor(entry.toLowerCase(Locale.ROOT))));
     }
     if (inventory.devices().stream().noneMatch(device -> device.obstacle().isEmpty())) {
-      throw refusal("No RDMA device of this host is supported.");
+      throw refusal("No RDMA device of this host can be used.");
     }
     if (candidates.isEmpty()) {
       boolean anyActive =
@@ -76,6 +76,7 @@ final class LinkChoice {
       throw refusal(
           anyActive
               ? "No active RDMA port has an IP address. Give its interface one (IPoIB on InfiniBand)."
+                  + " A pod needs hostNetwork, or an interface of its own on the RDMA network."
               : "No RDMA port is active. Check the cable, `ip link` and, on InfiniBand, the subnet manager.");
     }
     if (named.isEmpty()) {

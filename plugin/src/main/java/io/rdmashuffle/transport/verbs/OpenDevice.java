@@ -65,7 +65,9 @@ final class OpenDevice implements AutoCloseable {
       // Owners whose queue pair cannot be destroyed give up once no region is left.
       resources.add(channel, EventChannel::tick);
       IbvContext verbs = new NatIbvContext(context.handle, null);
-      domains = resources.add(new ProtectionDomains(verbs), ProtectionDomains::close);
+      domains =
+          resources.add(
+              new ProtectionDomains(verbs, options.relaxedOrdering), ProtectionDomains::close);
       requirePinnableMemory();
       int vectors = NativeHelpers.completionVectors(context.handle);
       completions =

@@ -33,12 +33,15 @@ final class ProtectionDomains implements AutoCloseable {
 
   /**
    * Lets PCIe reorder a transfer's writes, without which some hosts stay below line rate. A
-   * completion still follows its data. Kernels and drivers that lack it ignore it.
+   * completion still follows its data. Kernels and drivers that lack it ignore it. Up to ConnectX-6
+   * it makes a registration a firmware command, so by default only the targets of READs have it,
+   * which are registered once.
    */
   private static final int RELAXED_ORDERING = 1 << 20;
 
   private final RdmaVerbs verbs = RdmaVerbs.open();
   private final IbvContext context;
+  private final int orderingOfSources;
   private final Set<Domain> domains = ConcurrentHashMap.newKeySet();
 
   /** Shared by whoever uses a domain, and taken alone to free them all. */
@@ -48,8 +51,9 @@ final class ProtectionDomains implements AutoCloseable {
   private boolean closed;
   private volatile String whyClosed = "The RDMA device is closed";
 
-  ProtectionDomains(IbvContext context) throws IOException {
+  ProtectionDomains(IbvContext context, boolean relaxesSources) throws IOException {
     this.context = context;
+    orderingOfSources = relaxesSources ? RELAXED_ORDERING : 0;
     outgoing = newDomain();
   }
 
@@ -109,7 +113,7 @@ final class ProtectionDomains implements AutoCloseable {
       int flags =
           switch (access) {
             case LOCAL -> IbvMr.IBV_ACCESS_LOCAL_WRITE | RELAXED_ORDERING;
-            case REMOTE_READ -> IbvMr.IBV_ACCESS_REMOTE_READ | RELAXED_ORDERING;
+            case REMOTE_READ -> IbvMr.IBV_ACCESS_REMOTE_READ | orderingOfSources;
             // The owner sees no completion for a WRITE, so these stay in order.
             case REMOTE_READ_WRITE ->
                 IbvMr.IBV_ACCESS_LOCAL_WRITE
@@ -124,8 +128,14 @@ final class ProtectionDomains implements AutoCloseable {
         }
         return home.register(memory, iova, iova, flags | ON_DEMAND);
       }
+      long address = NativeHelpers.addressOf(memory.buffer());
+      if (memory.isFile()) {
+        // The kernel would take pinned pages for cache: it would try to reclaim them over and over,
+        // allow dirty pages for them, and count them as available.
+        NativeHelpers.lockPages(address, memory.length());
+      }
       try {
-        return home.register(memory, NativeHelpers.addressOf(memory.buffer()), iova, flags);
+        return home.register(memory, address, iova, flags);
       } catch (NativeCallException e) {
         boolean unpinnable = memory.isFile() && e.errno() == NativeCallException.EFAULT;
         throw unpinnable ? new Transport.UnpinnableException(e) : e;

@@ -11,7 +11,6 @@ final class Topology {
   private static final Path DEVICES = Path.of("/sys/class/infiniband");
   private static final String ALLOWED_CPUS = "Cpus_allowed_list:";
   private static final Pattern RATE = Pattern.compile("(\\d{1,6}(?:\\.\\d+)?) Gb/sec");
-  private static final Pattern CPU_RANGE = Pattern.compile("(\\d{1,6})(?:-(\\d{1,6}))?");
 
   private Topology() {}
 
@@ -24,19 +23,8 @@ final class Topology {
 
   /** False only if this process is kept off every core of the device's NUMA node. */
   static boolean isNear(String device) {
-    BitSet local = cpus(KernelFiles.after("", DEVICES.resolve(device + "/device/local_cpulist")));
-    BitSet allowed = cpus(KernelFiles.after(ALLOWED_CPUS, Path.of("/proc/self/status")));
+    BitSet local = KernelFiles.numbersAfter("", DEVICES.resolve(device + "/device/local_cpulist"));
+    BitSet allowed = KernelFiles.numbersAfter(ALLOWED_CPUS, Path.of("/proc/self/status"));
     return local.isEmpty() || allowed.isEmpty() || local.intersects(allowed);
-  }
-
-  /** From a list such as {@code 0-3,8}. */
-  private static BitSet cpus(String list) {
-    BitSet cpus = new BitSet();
-    for (Matcher range = CPU_RANGE.matcher(list); range.find(); ) {
-      int first = Integer.parseInt(range.group(1));
-      int last = range.group(2) == null ? first : Integer.parseInt(range.group(2));
-      cpus.set(first, Math.max(first, last) + 1);
-    }
-    return cpus;
   }
 }

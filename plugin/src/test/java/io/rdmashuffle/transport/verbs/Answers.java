@@ -47,6 +47,8 @@ final class Answers {
     HOLD_CREATE_QP,
     CHANGE_ADDRESS,
     REFUSE_BINDS,
+    NO_GUID,
+    NAMED_MANA,
     HELD,
     LAST_ACCESS,
     LAST_VECTOR,
@@ -100,6 +102,13 @@ final class Answers {
     assertRefused("rxe0 runs neither InfiniBand nor RoCE");
     Value.VENDOR_ID.set(0x1d0f);
     assertRefused("rxe0 is an Amazon EFA");
+    Value.VENDOR_ID.set(0);
+    Value.TRANSPORT_TYPE.set(0);
+    Value.REFUSE_BINDS.set(Integer.MAX_VALUE);
+    Value.NO_GUID.set(1);
+    assertRefused("rxe0 has no node GUID");
+    Value.NAMED_MANA.set(1);
+    assertRefused("mana_0 is a Microsoft MANA");
   }
 
   private static void assertRefused(String cause) {
@@ -166,18 +175,24 @@ final class Answers {
     Endpoint.open(DEFAULTS, new VerbsProvider()).close();
     assertThat(Value.LAST_VECTOR.get()).isNotEqualTo(vector);
 
-    try (Pair pair = new Pair(DEFAULTS, DEFAULTS, new AcceptTimeouts(WAIT, Duration.ofMillis(1)))) {
+    try (Pair pair = new Pair(DEFAULTS, DEFAULTS, new AcceptTimeouts(WAIT, Duration.ofMillis(1)));
+        Endpoint relaxed = Endpoint.open(DEFAULTS.withRelaxedOrdering(true), new VerbsProvider())) {
       for (Access access : Access.values()) {
         Region region = pair.owner.allocate(100, access);
         assertThat(region.buffer().alignmentOffset(0, 4096)).isZero();
-        assertThat((Value.LAST_ACCESS.get() & RELAXED_ORDERING) != 0)
-            .isEqualTo(access != Access.REMOTE_READ_WRITE);
+        assertThat(wasRelaxed()).isEqualTo(access == Access.LOCAL);
+        relaxed.allocate(100, access);
+        assertThat(wasRelaxed()).isEqualTo(access != Access.REMOTE_READ_WRITE);
       }
       Connection connection = pair.connect();
       eventually("a keep-alive has completed", () -> Value.EMPTY_REQUESTS.get() > 1);
       assertThat(Value.EMPTY_SEGMENTS.get()).isZero();
       readAndCheck(pair.reader, connection, pair.source);
     }
+  }
+
+  private static boolean wasRelaxed() {
+    return (Value.LAST_ACCESS.get() & RELAXED_ORDERING) != 0;
   }
 
   private static void aFailureHasTheVendorsCode() throws Exception {

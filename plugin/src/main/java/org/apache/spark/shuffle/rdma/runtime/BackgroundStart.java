@@ -94,6 +94,11 @@ public final class BackgroundStart {
     return await();
   }
 
+  /** Whether it has started, or never will. */
+  public boolean hasSettled() {
+    return settled.getCount() == 0;
+  }
+
   public @Nullable ExecutorRuntime ifStarted() {
     return runtime;
   }

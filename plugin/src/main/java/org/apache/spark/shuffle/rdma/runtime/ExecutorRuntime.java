@@ -14,7 +14,6 @@ import io.rdmashuffle.local.LocalBuffers;
 import io.rdmashuffle.local.LocalReader;
 import io.rdmashuffle.local.OutputCache;
 import io.rdmashuffle.local.OutputIndex;
-import io.rdmashuffle.util.Log;
 import io.rdmashuffle.util.Scheduler;
 import java.io.File;
 import java.util.List;
@@ -44,8 +43,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes and connects the parts that one executor's tasks share, and ends them. Thread-safe. */
 public final class ExecutorRuntime implements AutoCloseable {
-  private static final Log LOG = Log.of(ExecutorRuntime.class);
-
   private final Counters counters = new Counters();
   private final Scheduler timer = Scheduler.onOwnThread();
   private final SharedKryo kryo = new SharedKryo();
@@ -184,15 +181,8 @@ public final class ExecutorRuntime implements AutoCloseable {
     if (transport == null) {
       cache.forget(files.own, shuffleId, mapId);
     } else {
-      // The output is safe on disk, and can be staged whatever goes wrong here.
-      LOG.guard(() -> transport.server.publish(shuffleId, mapId, task.stageId(), index));
-      if (transport.service != null) {
-        transport.service.committed(
-            shuffleId,
-            mapId,
-            transport.server.isRegistered(shuffleId, mapId),
-            !staleChecksums.contains(shuffleId, mapId));
-      }
+      transport.publish(
+          shuffleId, mapId, task.stageId(), index, !staleChecksums.contains(shuffleId, mapId));
     }
   }
 
@@ -203,11 +193,7 @@ public final class ExecutorRuntime implements AutoCloseable {
     if (transport == null) {
       cache.forget(shuffleId);
     } else {
-      if (transport.service != null) {
-        transport.service.removed(shuffleId);
-      }
-      transport.server.remove(shuffleId);
-      transport.fetcher.forget(shuffleId);
+      transport.remove(shuffleId);
     }
   }
 

@@ -2,14 +2,17 @@ package org.apache.spark.shuffle.rdma.runtime;
 
 import io.netty.buffer.ByteBufAllocator;
 import io.rdmashuffle.block.PeerId;
+import io.rdmashuffle.counters.Counter;
 import io.rdmashuffle.counters.Counters;
 import io.rdmashuffle.fetch.FetchEnvironment;
 import io.rdmashuffle.fetch.FetchOptions;
 import io.rdmashuffle.fetch.RemoteFetcher;
 import io.rdmashuffle.host.HostLimits;
+import io.rdmashuffle.host.HostMemory;
 import io.rdmashuffle.host.OwnerBounds;
 import io.rdmashuffle.local.OutputCache;
 import io.rdmashuffle.local.OutputFiles;
+import io.rdmashuffle.local.OutputIndex;
 import io.rdmashuffle.protocol.EndpointRecord;
 import io.rdmashuffle.serve.OutputServer;
 import io.rdmashuffle.serve.ServeHost;
@@ -56,7 +59,7 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
   final OutputServer server;
 
   /** Null where no host service can be used. */
-  final @Nullable ServiceLink service;
+  private final @Nullable ServiceLink service;
 
   final RemoteFetcher fetcher;
   private final EndpointRecord.Serving record;
@@ -69,6 +72,13 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
   private final ThreadPoolExecutor lookups;
   private final ThreadPoolExecutor laterLookups;
   private final ThreadPoolExecutor relief;
+  private final ThreadPoolExecutor registering;
+
+  /** Null where tasks register their own outputs. */
+  private final @Nullable Registrations registrations;
+
+  private final OutputFiles files;
+  private final Counters counters;
   private final EndpointRecordExchange records;
   private final LiveExecutors executors;
   private final ByteBufAllocator allocator;
@@ -84,6 +94,19 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
     this.laterLookups = Threads.pool("relookup", Settings.MAX_CONCURRENT_CONNECTS.in(conf));
     this.relief = Threads.pool("fetch", 1);
     relief.setRejectedExecutionHandler(new ThreadPoolExecutor.AbortPolicy());
+    this.registering = Threads.pool("register", plan.diskThreads);
+    // On tcp no device is called. An output that has an earlier one's id must have replaced that
+    // before any reducer hears of it.
+    this.registrations =
+        endpoint.pinningDevices() == 0 || parts.format.reusesMapIds()
+            ? null
+            : new Registrations(
+                registering,
+                Settings.REGISTER_TIMEOUT.in(conf),
+                plan.serveOptions.maxRegions(),
+                parts.counters);
+    this.files = parts.files;
+    this.counters = parts.counters;
     this.records = parts.records;
     FetchOptions fetchOptions = ComponentOptions.fetch(conf, plan.memory, parts.format);
     this.allocator = new SparkSettings(conf).blockAllocator();
@@ -120,10 +143,12 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
         parts.blockManager.blockManagerId().host(),
         endpoint -> {
           Path scratch = parts.blockManager.diskBlockManager().localDirs()[0].toPath();
+          HostMemory memory = HostMemory.OF_THIS_HOST.ofThisProcess();
           OwnerPlan plan =
               new OwnerPlan(
                   parts.conf,
-                  ExecutorHosts.ofThisProcess(parts.conf, parts.limits),
+                  ExecutorHosts.ofThisProcess(parts.conf, parts.limits, memory),
+                  memory,
                   ComponentOptions.memory(parts.conf),
                   endpoint,
                   scratch);
@@ -158,6 +183,39 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
                 plan.describeBudget(),
                 plan.memory.poolBytes() >> 20));
     plan.logChoices();
+  }
+
+  /** The output is safe on disk, and can be staged whatever goes wrong here. */
+  void publish(
+      int shuffleId, long mapId, int stageId, @Nullable OutputIndex index, boolean hasChecksums) {
+    // An index can be large, so one that would wait in a queue is read from its file instead.
+    OutputIndex kept = registrations != null && registrations.areLate() ? null : index;
+    Runnable publish =
+        () -> {
+          LOG.guard(() -> server.publish(shuffleId, mapId, stageId, kept));
+          tellService(shuffleId, mapId, hasChecksums);
+        };
+    if (registrations == null) {
+      publish.run();
+    } else if (!registrations.run(publish)) {
+      counters.add(Counter.OUTPUTS_UNREGISTERED, 1);
+      tellService(shuffleId, mapId, hasChecksums);
+    }
+  }
+
+  private void tellService(int shuffleId, long mapId, boolean hasChecksums) {
+    // The link would keep the output of a removed shuffle for good.
+    if (service != null && files.of(shuffleId, mapId).index().toFile().exists()) {
+      service.committed(shuffleId, mapId, server.isRegistered(shuffleId, mapId), hasChecksums);
+    }
+  }
+
+  void remove(int shuffleId) {
+    if (service != null) {
+      service.removed(shuffleId);
+    }
+    server.remove(shuffleId);
+    fetcher.forget(shuffleId);
   }
 
   OwnerBounds ownerBounds() {
@@ -221,6 +279,8 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
 
   @Override
   public void close() {
+    registering.getQueue().clear();
+    registering.shutdown();
     fetcher.close();
     server.close();
     endpoint.close();

@@ -44,10 +44,16 @@ final class OwnerPlan implements AutoCloseable {
   /**
    * Throws IOException if the memlock limit is too low.
    *
+   * @param shared the memory that it takes its share of
    * @param scratch a directory on the file system of the map outputs
    */
   OwnerPlan(
-      SparkConf conf, ExecutorHost host, MemoryRequest request, Endpoint endpoint, Path scratch)
+      SparkConf conf,
+      ExecutorHost host,
+      HostMemory shared,
+      MemoryRequest request,
+      Endpoint endpoint,
+      Path scratch)
       throws IOException {
     int devices = endpoint.pinningDevices();
     long queueBytes = endpoint.queueBytesPerPeer();
@@ -65,7 +71,7 @@ final class OwnerPlan implements AutoCloseable {
             : PagingChoice.NOT_ASKED_FOR;
     boolean pages = paging.mode() != Paging.Mode.NONE;
 
-    PinLedger ledger = devices == 0 ? null : openLedger(host.memoryBytes());
+    PinLedger ledger = devices == 0 || host.memoryBytes() == 0 ? null : openLedger(shared);
     memory =
         MemoryPlan.of(
             request,
@@ -74,8 +80,7 @@ final class OwnerPlan implements AutoCloseable {
     allowance =
         ledger == null
             ? null
-            : new HostPinAllowance(
-                ledger, HostMemory.OF_THIS_HOST, memory, Scheduler.onOwnThread());
+            : new HostPinAllowance(ledger, shared, memory, Scheduler.onOwnThread());
     serveOptions =
         ComponentOptions.serve(
             conf,
@@ -94,9 +99,9 @@ final class OwnerPlan implements AutoCloseable {
             asked ? PagingChoice.describe(paging, memory) : "");
   }
 
-  private static @Nullable PinLedger openLedger(long hostBytes) {
+  private static @Nullable PinLedger openLedger(HostMemory shared) {
     try {
-      return hostBytes == 0 ? null : PinLedger.open(PinLedger.HOST_FILE, hostBytes);
+      return PinLedger.open(PinLedger.HOST_FILE, shared);
     } catch (IOException e) {
       LOG.info(
           "Cannot lock %s to share out the host's memory, so no pin budget follows it: %s"
@@ -126,9 +131,11 @@ final class OwnerPlan implements AutoCloseable {
       LOG.warn(
           "memlock",
           ("The memlock limit holds the pin budget down to %s of %s MiB, so fewer outputs will be"
-                  + " pinned. Raise it to unlimited: ulimit -l, LimitMEMLOCK under systemd, or"
-                  + " IPC_LOCK in a container.")
-              .formatted(memory.pinnedBytes() >> 20, memory.askedBytes() >> 20));
+                  + " pinned. %s")
+              .formatted(
+                  memory.pinnedBytes() >> 20,
+                  memory.askedBytes() >> 20,
+                  HostLimits.memlockRemedy()));
     }
     if (memory.source() == OwnerBounds.Source.OVERHEAD
         && memory.queueBytes() > memory.askedBytes()) {

@@ -2,8 +2,7 @@ package org.apache.spark.shuffle.rdma.runtime;
 
 import io.rdmashuffle.block.UnavailableException;
 import io.rdmashuffle.counters.Counter;
-import io.rdmashuffle.host.CgroupLimit;
-import io.rdmashuffle.host.HostMemory;
+import io.rdmashuffle.host.ExecutorHost;
 import io.rdmashuffle.protocol.EndpointRecord.Serving;
 import io.rdmashuffle.protocol.Notice;
 import io.rdmashuffle.service.link.ServiceLink;
@@ -80,7 +79,7 @@ final class ServiceLinks {
 
       @Override
       public boolean isConfined() {
-        return CgroupLimit.ofThisProcess().confines(HostMemory.OF_THIS_HOST.totalBytes());
+        return ExecutorHost.isConfined();
       }
     };
   }

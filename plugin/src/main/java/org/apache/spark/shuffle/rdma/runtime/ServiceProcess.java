@@ -2,6 +2,7 @@ package org.apache.spark.shuffle.rdma.runtime;
 
 import io.rdmashuffle.host.ExecutorHost;
 import io.rdmashuffle.host.HostLimits;
+import io.rdmashuffle.host.HostMemory;
 import io.rdmashuffle.nativehelpers.NativeLibrary;
 import io.rdmashuffle.serve.ServeHost;
 import io.rdmashuffle.service.HostService;
@@ -52,6 +53,7 @@ final class ServiceProcess implements AutoCloseable {
         new OwnerPlan(
             conf,
             where,
+            HostMemory.OF_THIS_HOST,
             ServiceOptions.memory(conf, where, devices),
             endpoint,
             Path.of(System.getProperty("java.io.tmpdir")));

@@ -51,6 +51,7 @@ public final class ComponentOptions {
         .withDevices(Settings.DEVICES.in(conf))
         .withPort(Settings.PORT.in(conf), new SparkSettings(conf).portRetries())
         .withTrafficClass(Settings.TRAFFIC_CLASS.in(conf).orElse(-1))
+        .withRelaxedOrdering(Settings.RELAXED_ORDERING.in(conf))
         .withQueueDepth(Settings.QUEUE_DEPTH.in(conf))
         .withMaxAcceptedConnections(Settings.MAX_ACCEPTED_CONNECTIONS.in(conf))
         .withIdleTimeout(Settings.IDLE_TIMEOUT.in(conf))

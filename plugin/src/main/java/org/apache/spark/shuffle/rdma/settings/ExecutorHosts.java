@@ -19,13 +19,12 @@ public final class ExecutorHosts {
 
   private ExecutorHosts() {}
 
-  public static ExecutorHost ofThisProcess(SparkConf conf, HostLimits limits) {
+  public static ExecutorHost ofThisProcess(SparkConf conf, HostLimits limits, HostMemory memory) {
     CgroupLimit cgroup = CgroupLimit.ofThisProcess();
-    long memoryBytes = HostMemory.OF_THIS_HOST.totalBytes();
     return new ExecutorHost(
         limits,
-        deployment(conf, System.getenv(), cgroup.confines(memoryBytes)),
-        memoryBytes,
+        deployment(conf, System.getenv(), cgroup.confines()),
+        memory.pinnableBytes(),
         cgroup.bytes(),
         PlatformDependent.estimateMaxDirectMemory(),
         cores(conf, commandLine()));

@@ -36,7 +36,7 @@ public final class ServiceOptions {
     return new ExecutorHost(
         limits,
         Deployment.BARE,
-        HostMemory.OF_THIS_HOST.totalBytes(),
+        HostMemory.OF_THIS_HOST.pinnableBytes(),
         CgroupLimit.ofThisProcess().bytes(),
         PlatformDependent.estimateMaxDirectMemory(),
         Runtime.getRuntime().availableProcessors());

@@ -73,6 +73,14 @@ public final class Settings {
           "How long a device waits for an acknowledgement before it sends a packet again. `auto`"
               + " leaves the choice to the kernel.");
 
+  public static final Setting<Boolean> RELAXED_ORDERING =
+      declare(
+          "relaxedOrdering",
+          "false",
+          BOOLEAN,
+          "Asks for PCIe's relaxed ordering on all that peers READ, and not only on the buffer pool."
+              + " Up to ConnectX-6, that makes registering much slower.");
+
   public static final Setting<Optional<Long>> MAX_PINNED_BYTES =
       declare(
           "maxPinnedBytes",
@@ -172,6 +180,14 @@ public final class Settings {
           TIME,
           "The deadline of a chain of READs or a staging request. A peer whose transfers keep"
               + " taking over a quarter of it counts as slow. With the fallback off, the default rises to `spark.network.timeout`.");
+
+  public static final Setting<Duration> REGISTER_TIMEOUT =
+      declare(
+          "registerTimeout",
+          "1s",
+          TIME,
+          "How long a map task waits for the devices to register its output. Registering then goes"
+              + " on without it, and no task waits until the devices have caught up.");
 
   public static final Setting<Duration> LEASE_TIMEOUT =
       declare("leaseTimeout", "30s", TIME, "How long a reducer may hold a staging window.");

@@ -13,9 +13,9 @@ import org.apache.spark.shuffle.rdma.monitor.figures.StageFigures;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the event log still lacks. A stage is due at its end, and an executor when it comes, goes or
- * has a new problem. Those that still run are written on a timer, and only a record's worth at a
- * time, so a large application's log grows no faster for them. Not thread-safe.
+ * What the event log still lacks. A stage is due at its end, and an executor when it comes, starts
+ * its transport, goes or has a new problem. Those that still run are written on a timer, and only a
+ * record's worth at a time, so a large application's log grows no faster for them. Not thread-safe.
  */
 final class Journal {
   static final int INTERVALS_BETWEEN_TURNS = 20;
@@ -45,7 +45,10 @@ final class Journal {
   }
 
   void changed(@Nullable ExecutorFigures before, ExecutorFigures executor) {
-    if (before == null || executor.ended() || !before.problem().equals(executor.problem())) {
+    if (before == null
+        || executor.ended()
+        || (before.ownerBounds() == null && executor.ownerBounds() != null)
+        || !before.problem().equals(executor.problem())) {
       dueExecutors.add(executor.id());
     }
     executors.put(executor.id(), executor.withOnlyFailingPeers());

@@ -27,7 +27,7 @@ final class Reporter {
   private static final int MAX_TEXT = 600;
   private static final Log LOG = Log.of(Reporter.class);
   private static final String NOT_STARTED =
-      "The plugin has not started. If this stays, the executor's log says why.";
+      "The plugin has not started. The executor's log says why.";
 
   private final BackgroundStart start;
   private final String id;
@@ -49,6 +49,7 @@ final class Reporter {
   }
 
   Report next(boolean isLast) throws InterruptedException {
+    boolean starting = !start.hasSettled();
     ExecutorRuntime runtime = start.ifStarted();
     if (runtime != null) {
       unconfirmed.addAll(
@@ -60,7 +61,8 @@ final class Reporter {
       refreshPeers(runtime);
     }
     // A driver runs tasks only in local mode, which needs no transport.
-    String problem = id.equals("driver") ? "" : runtime == null ? NOT_STARTED : runtime.problem();
+    String problem =
+        id.equals("driver") || starting ? "" : runtime == null ? NOT_STARTED : runtime.problem();
     ExecutorFigures figures =
         new ExecutorFigures(
             id,
