@@ -1,11 +1,12 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
-  xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd"
+  child.project.url.inherit.append.path="false">
   <modelVersion>4.0.0</modelVersion>
 
   <groupId>io.rdmashuffle</groupId>
   <artifactId>rdma-shuffle-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <name>RDMA Shuffle for Apache Spark</name>
   <description>A Spark shuffle manager whose reducers pull blocks with one-sided RDMA READ.</description>
@@ -17,6 +18,19 @@
     </license>
   </licenses>
 
+  <!-- Maven Central asks for these. it/release makes no bundle while one of them is blank. -->
+  <url>BLANK: the project's home page</url>
+  <scm child.scm.url.inherit.append.path="false" child.scm.connection.inherit.append.path="false">
+    <url>BLANK: where the repository can be browsed</url>
+    <connection>BLANK: scm:git: and the address to clone from</connection>
+  </scm>
+  <developers>
+    <developer>
+      <name>BLANK: who publishes it</name>
+      <email>BLANK: their address</email>
+    </developer>
+  </developers>
+
   <modules>
     <module>native-helpers</module>
     <module>plugin</module>
@@ -26,7 +40,7 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- The date of every entry in the jars, so that two builds give the same bytes. -->
-    <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
+    <project.build.outputTimestamp>2027-01-01T00:00:00Z</project.build.outputTimestamp>
     <maven.compiler.release>17</maven.compiler.release>
     <!-- The jar is compiled against the oldest Spark line and runs on the later ones. -->
     <spark.version>3.5.10</spark.version>

@@ -6,7 +6,7 @@
   <parent>
     <groupId>io.rdmashuffle</groupId>
     <artifactId>rdma-shuffle-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>rdma-shuffle</artifactId>
@@ -193,6 +193,29 @@
                 <include>io/rdmashuffle/transport/verbs/*.java</include>
                 <include>org/apache/spark/shuffle/rdma/*.java</include>
               </sourceFileIncludes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <!-- The pom that it/release publishes. It needs no parent, and the jar needs only Spark. -->
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+        <version>1.7.0</version>
+        <executions>
+          <execution>
+            <phase>install</phase>
+            <goals>
+              <goal>flatten</goal>
+            </goals>
+            <configuration>
+              <flattenMode>ossrh</flattenMode>
+              <pomElements>
+                <description>expand</description>
+                <dependencies>remove</dependencies>
+              </pomElements>
+              <outputDirectory>${project.build.directory}/attached</outputDirectory>
+              <flattenedPomFilename>${project.build.finalName}.pom</flattenedPomFilename>
             </configuration>
           </execution>
         </executions>

@@ -3,6 +3,7 @@ package io.rdmashuffle.it.features;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.rdmashuffle.it.harness.Distribution;
+import io.rdmashuffle.it.harness.Manual;
 import io.rdmashuffle.it.jobs.Executors;
 import io.rdmashuffle.it.operator.PluginJar;
 import io.rdmashuffle.testing.Child;
@@ -76,6 +77,68 @@ class Installing {
     assertThat(installed).hasContent("the next version");
     assertThat(Files.getPosixFilePermissions(installed)).contains(PosixFilePermission.OTHERS_READ);
     assertThat(inUse).hasSameBinaryContentAs(PluginJar.path());
+  }
+
+  @Test
+  void aJobFetchesThePackageOnSpark4AndIsToldWhyNotOnSpark3() throws IOException {
+    Path repository = Path.of(System.getProperty("rdmashuffle.test.released"), "maven");
+    Path empty = Files.createDirectory(spark.work().resolve("empty"));
+    // So that Spark looks in no public repository, and in no earlier build's.
+    spark.export("DEFAULT_ARTIFACT_REPOSITORY=" + empty.toUri());
+    spark.export("SPARK_SUBMIT_OPTS=-Duser.home=" + empty);
+    spark.export("REPOSITORY=" + repository.toUri());
+    spark.setDefaults("spark.master local-cluster[2,1,1024]");
+    String command = Manual.block("install.md", "As a Spark package", "sh") + " report";
+
+    if (System.getProperty("rdmashuffle.test.scala").equals("2.13")) {
+      assertRunsDirect(command);
+      return;
+    }
+    try (Child job = spark.start(command)) {
+      assertThat(job.awaitExit()).isNotZero();
+      assertThat(job.output()).contains("On Spark 3.5, executors cannot load RDMA Shuffle");
+    }
+  }
+
+  @Test
+  void aPySparkWithNoSparkHomeTakesTheJar() throws IOException {
+    Path python = Path.of(System.getenv("PYSPARK_PYTHON")).getParent();
+    Files.writeString(
+        spark.work().resolve("job.py"),
+        Manual.block("install.md", "PySpark from pip or conda", "python")
+            + """
+
+            from pyspark.sql.functions import col
+            sums = spark.range(0, 40000, 1, 8).repartition(8, col("id")).groupBy().sum("id")
+            print("sum", sums.first()[0])
+            spark.stop()
+            """);
+    spark.setDefaults(
+        "spark.master local-cluster[2,1,1024]",
+        "spark.log.level INFO",
+        "spark.shuffle.readHostLocalDisk false",
+        "spark.scheduler.minRegisteredResourcesRatio 1",
+        "spark.cores.max 2");
+    // A copy of the package comes first on Python's path, so that the shared one stays as it is.
+    String script =
+        """
+        mkdir site && cp -r --reflink=auto '%s' site/
+        export PYTHONPATH=$PWD/site PATH='%s':$PATH SPARK_CONF_DIR=$SPARK_HOME/conf
+        unset SPARK_HOME
+        %s
+        python job.py
+        """
+            .formatted(
+                System.getProperty("rdmashuffle.test.distribution"),
+                python,
+                Manual.block("install.md", "PySpark from pip or conda", "sh"));
+
+    try (Child job = spark.start(script)) {
+      assertThat(job.awaitSuccess())
+          .contains("sum 799980000")
+          .contains("100.0% of the remote bytes went direct");
+    }
+    assertThat(spark.work().resolve("site/pyspark/jars/rdma-shuffle.jar")).exists();
   }
 
   private void assertRunsDirect(String command) throws IOException {
