@@ -18,7 +18,8 @@
     </license>
   </licenses>
 
-  <!-- Maven Central asks for these. it/release makes no bundle while one of them is blank. -->
+  <!-- Maven Central asks for these. it/release makes no bundle while one of them is blank.
+       docs/dev/testing.md says what else it needs. -->
   <url>BLANK: the project's home page</url>
   <scm child.scm.url.inherit.append.path="false" child.scm.connection.inherit.append.path="false">
     <url>BLANK: where the repository can be browsed</url>

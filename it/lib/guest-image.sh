@@ -2,7 +2,7 @@
 # Makes and caches what a guest boots from. Nothing is installed into the host's own boot.
 
 GUEST_PACKAGES=(qemu-system-x86 busybox-static ibverbs-providers ibverbs-utils rdmacm-utils
-  perftest iproute2 nftables socat procps kmod cpio xz-utils e2fsprogs)
+  perftest iproute2 nftables socat procps kmod cpio xz-utils e2fsprogs xfsprogs)
 # Every boot needs these. Others, such as sch_netem and nf_tables, load on demand.
 BOOT_MODULES=(virtio_pci virtio_blk virtio_net 9pnet_virtio 9p crc32c_generic ext4 overlay dummy
   crc32_generic rdma_rxe rdma_ucm)

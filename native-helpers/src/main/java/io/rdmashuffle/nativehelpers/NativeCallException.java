@@ -43,10 +43,13 @@ public final class NativeCallException extends IOException {
     if (call.equals("mmap")) {
       return "Check vm.max_map_count and ulimit -v, and keep files on local ext4 or XFS.";
     }
+    if (call.equals("mlock")) {
+      return "Check the memlock limit, and that no filter on system calls denies mlock.";
+    }
     return switch (errno) {
       case ENOMEM -> memoryRemedy();
       case EPERM, EACCES ->
-          call.startsWith("ibv_reg_mr") || call.equals("mlock")
+          call.startsWith("ibv_reg_mr")
               ? memoryRemedy()
               : "Let this user read and write /dev/infiniband/*, and use a port above 1023.";
       case EFAULT, EOPNOTSUPP ->

@@ -82,7 +82,7 @@ public enum Counter {
       "outputs.late",
       TOTAL,
       TRANSPORT,
-      "Map outputs whose task went on before they were registered, usually because a device was slow."),
+      "Map outputs whose task went on before they were registered, because a device was slow."),
   REGISTERING_MICROS(
       "registering.micros",
       TOTAL,

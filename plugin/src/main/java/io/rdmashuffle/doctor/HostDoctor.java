@@ -194,6 +194,23 @@ final class HostDoctor {
     }
   }
 
+  static Finding registered(Path directory, String fileSystem, boolean onlyWritable) {
+    String seen = "registered and READ a file in " + directory;
+    if (fileSystem.equals("zfs")) {
+      return Finding.warn(
+          "file",
+          seen
+              + ". On ZFS, pinning keeps a second copy of each byte. Put spark.local.dir on ext4 or XFS.");
+    }
+    return onlyWritable
+        ? Finding.warn(
+            "file",
+            seen
+                + ". This kernel pins a file only as if to write it, which takes a fault for each page and"
+                + " may write it to disk again. Linux 6.2 and later do not.")
+        : Finding.ok("file", seen);
+  }
+
   private static Finding file(Probe probe, Path directory) {
     if (!Files.isDirectory(directory) || !Files.isWritable(directory)) {
       return Finding.fail(
@@ -202,7 +219,8 @@ final class HostDoctor {
     }
     try {
       probe.testFileIn(directory);
-      return Finding.ok("file", "registered and READ a file in " + directory);
+      return registered(
+          directory, Files.getFileStore(directory).type(), probe.pinsOnlyWritableFiles());
     } catch (IOException e) {
       return Finding.fail(
           "file",

@@ -18,8 +18,7 @@ public record ExecutorHost(
     int cores) {
   /** Whether pages that this process brings in can exhaust anything less than the whole host. */
   public static boolean isConfined() {
-    return CgroupLimit.ofThisProcess().confines()
-        || !HostMemory.OF_THIS_HOST.ofThisProcess().isWholeHost();
+    return CgroupLimit.ofThisProcess().confines() || !HostMemory.OF_THIS_PROCESS.isWholeHost();
   }
 
   /** For an executor that cannot agree with the others on the host. */

@@ -21,20 +21,23 @@ public record HostMemory(Path root, BitSet nodes) {
   private static final Pattern MOVABLE_ZONE =
       Pattern.compile("Node (\\d+), zone +Movable\\s(?s:.*?)managed +(\\d+)");
 
+  /** Finding it out walks the heap's page tables, so that is done once. */
+  public static final HostMemory OF_THIS_PROCESS = OF_THIS_HOST.boundPart();
+
   /**
    * The part that a cpuset or {@code numactl --membind} holds this process to. Page cache obeys
    * both.
    */
-  public HostMemory ofThisProcess() {
+  HostMemory boundPart() {
     BitSet all = KernelFiles.numbersAfter("", root.resolve("sys/devices/system/node/has_memory"));
     BitSet own = KernelFiles.numbersAfter("Mems_allowed_list:", root.resolve("proc/self/status"));
     own.and(all);
     if (own.cardinality() > 1) {
-      Matcher policy =
-          BIND_POLICY.matcher(KernelFiles.after("", root.resolve("proc/self/numa_maps")));
-      if (policy.lookingAt()) {
-        own.and(KernelFiles.numbersIn(policy.group(1)));
-      }
+      // A JVM may give its heap a policy of its own, but a mapped file has the process's.
+      KernelFiles.firstLine(line -> line.contains(" file="), root.resolve("proc/self/numa_maps"))
+          .map(BIND_POLICY::matcher)
+          .filter(Matcher::lookingAt)
+          .ifPresent(policy -> own.and(KernelFiles.numbersIn(policy.group(1))));
     }
     return new HostMemory(root, own.equals(all) ? new BitSet() : own);
   }

@@ -7,6 +7,8 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.BitSet;
+import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -18,19 +20,21 @@ public final class KernelFiles {
 
   /** What follows a label on the first line that starts with it. */
   public static String after(String label, Path file) {
+    return firstLine(line -> line.startsWith(label), file)
+        .map(line -> line.substring(label.length()).strip())
+        .orElse("");
+  }
+
+  /** It reads no further, since the kernel works for each line of some files. */
+  static Optional<String> firstLine(Predicate<String> wanted, Path file) {
     try (BufferedReader reader = Files.newBufferedReader(file, StandardCharsets.ISO_8859_1)) {
-      return reader
-          .lines()
-          .filter(line -> line.startsWith(label))
-          .findFirst()
-          .map(line -> line.substring(label.length()).strip())
-          .orElse("");
+      return reader.lines().filter(wanted).findFirst();
     } catch (IOException | UncheckedIOException absentOrRefused) {
-      return "";
+      return Optional.empty();
     }
   }
 
-  /** The same for a list such as {@code 0-3,8}. */
+  /** Like {@link #after}, for a list such as {@code 0-3,8}. */
   public static BitSet numbersAfter(String label, Path file) {
     return numbersIn(after(label, file));
   }

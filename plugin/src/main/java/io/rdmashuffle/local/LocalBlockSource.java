@@ -79,7 +79,7 @@ final class LocalBlockSource implements BlockSource {
   /** Each file that was touched since its index was cached fails once, and is then loaded anew. */
   private BlockBatch readAfresh(PeerId peer, OutputFiles files, List<BlockRef> blocks)
       throws IOException {
-    for (int left = blocks.size(); ; left--) {
+    for (int left = blocks.size() + OutputCache.RETRIES_OF_A_CHANGING_FILE; ; left--) {
       try {
         return read(peer, files, blocks);
       } catch (ChangedFileException e) {

@@ -18,6 +18,9 @@ import org.jspecify.annotations.Nullable;
  * is full of outputs in use, others are opened for one use, with only the index entries needed.
  */
 public final class OutputCache implements AutoCloseable {
+  /** Before Linux 6.2, a file's time moves at every tick of the clock while a process pins it. */
+  static final int RETRIES_OF_A_CHANGING_FILE = 20;
+
   private static final long IN_USE_NANOS = 5_000_000_000L;
   private static final OutputIndex NO_INDEX = new OutputIndex(new long[0], new long[0]);
 
@@ -66,11 +69,15 @@ public final class OutputCache implements AutoCloseable {
   /** The same, but it makes sure that a cached index is still that of the data file. */
   public MapOutput openCurrent(OutputFiles files, int shuffleId, long mapId, int from, int to)
       throws IOException {
-    try (MapOutput cached = open(files, shuffleId, mapId, from, to)) {
-      cached.keepOpen().run();
-      return cached.share();
-    } catch (ChangedFileException e) {
-      return open(files, shuffleId, mapId, from, to);
+    for (int left = RETRIES_OF_A_CHANGING_FILE; ; left--) {
+      try (MapOutput cached = open(files, shuffleId, mapId, from, to)) {
+        cached.keepOpen().run();
+        return cached.share();
+      } catch (ChangedFileException e) {
+        if (left == 0) {
+          throw e;
+        }
+      }
     }
   }
 

@@ -81,7 +81,7 @@ final class OutputRegistry {
 
   /**
    * Has an output listed, and registered if the claim allows, unless it is already. One thread at a
-   * time offers.
+   * time offers an output.
    *
    * @throws NoSuchFileException if its shuffle has been removed
    */

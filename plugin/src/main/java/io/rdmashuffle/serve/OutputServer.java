@@ -101,8 +101,8 @@ public final class OutputServer implements AutoCloseable {
   }
 
   /**
-   * Lists an output that was committed elsewhere, and registers it as far as the claim allows. It
-   * may be offered again when there is more room, by one thread at a time.
+   * Lists an output that was committed elsewhere or earlier, and registers it as far as the claim
+   * allows. It may be offered again when there is more room, by one thread at a time.
    */
   public void offer(int shuffleId, long mapId, Claim claim) {
     long start = host.endpoint.scheduler().nanoTime();

@@ -195,6 +195,8 @@ final class StagingServer implements ConnectionHandler {
     for (Range range : request.ranges()) {
       try (MapOutput output = cache.openData(files, request.shuffleId(), range.mapId())) {
         if (output.generation != range.generation()) {
+          // It may be this index that is out of date.
+          cache.forget(files, request.shuffleId(), range.mapId());
           throw new IOException(output.path + " was written again since its blocks were located");
         }
         output.read(window.limit(window.position() + range.length()), range.offset());

@@ -135,6 +135,10 @@ public final class Domain implements AutoCloseable {
     }
     FileAccess access = FileAccess.of(descriptors);
     FileTime committed = access.open(file, Files::getLastModifiedTime);
+    if (descriptors != null) {
+      // Only a file's owner may set its time, and a map output is of no use with another.
+      access.open(file, opened -> Files.setLastModifiedTime(opened, committed));
+    }
     try {
       Region region =
           register(

@@ -141,6 +141,19 @@ class DoctorPartsTest {
   }
 
   @ParameterizedTest
+  @CsvSource({
+    "xfs, false, OK, registered",
+    "zfs, false, WARN, second copy",
+    "ext4, true, WARN, 6.2"
+  })
+  void saysWherePinningIsDear(String fileSystem, boolean onlyWritable, Status status, String text) {
+    Finding finding = HostDoctor.registered(Path.of("/data"), fileSystem, onlyWritable);
+
+    assertThat(finding.status()).isEqualTo(status);
+    assertThat(finding.detail()).contains(text);
+  }
+
+  @ParameterizedTest
   @CsvSource({"8, 1, FAIL", "16, 1, WARN", "16, 2, FAIL"})
   void judgesTheMemlockLimitAsAnExecutorWould(long mebibytes, int devices, Status status) {
     assertThat(HostDoctor.memlock(mebibytes << 20, devices).status()).isEqualTo(status);

@@ -50,7 +50,7 @@ class HostMemoryTest {
 
   @Test
   void aKernelWithoutNodesGivesTheWholeHost() {
-    assertThat(host.memory().ofThisProcess().pinnableBytes()).isEqualTo(64 * GIB);
+    assertThat(host.memory().boundPart().pinnableBytes()).isEqualTo(64 * GIB);
   }
 
   @Test
@@ -72,7 +72,7 @@ class HostMemoryTest {
 
   @Test
   void thisHostsFilesAreUnderstood() {
-    HostMemory own = HostMemory.OF_THIS_HOST.ofThisProcess();
+    HostMemory own = HostMemory.OF_THIS_PROCESS;
 
     assertThat(own.availableBytes()).isPositive().isLessThan(own.totalBytes());
     assertThat(own.pinnableBytes()).isPositive().isLessThanOrEqualTo(own.totalBytes());

@@ -37,8 +37,12 @@ record MadeHost(Path root) {
   HostMemory ofProcess(String cpuset, String policy) throws IOException {
     write("sys/devices/system/node/has_memory", "0-3\n");
     write("proc/self/status", "Mems_allowed:\t0f\nMems_allowed_list:\t" + cpuset + "\n");
-    write("proc/self/numa_maps", "c0000000 " + policy + " anon=512 dirty=512 N0=512\n");
-    return memory().ofThisProcess();
+    write(
+        "proc/self/numa_maps",
+        "c0000000 prefer:3 anon=512 N3=512\n55e0000 "
+            + policy
+            + " file=/usr/bin/java mapped=1 N0=1\n");
+    return memory().boundPart();
   }
 
   void write(String name, String text) throws IOException {

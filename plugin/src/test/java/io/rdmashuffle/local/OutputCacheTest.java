@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.rdmashuffle.files.ChangedFileException;
 import io.rdmashuffle.files.DescriptorCache;
+import io.rdmashuffle.files.FileAccess;
 import io.rdmashuffle.util.Scheduler;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -128,6 +129,26 @@ class OutputCacheTest {
       assertThatThrownBy(() -> scan(cache, 1)).isInstanceOf(ChangedFileException.class);
       scan(cache, 1);
       assertThat(lookups).isEqualTo(2);
+    }
+  }
+
+  @Test
+  void aFileWhoseTimeKeepsMovingForAWhileIsStillOpened() throws IOException {
+    commitAll(1);
+    FileAccess ticking =
+        new FileAccess() {
+          private int ticks;
+
+          @Override
+          public <T> T open(Path path, Opener<T> opener) throws IOException {
+            Files.setLastModifiedTime(paths(0).data(), FileTime.fromMillis(Math.min(++ticks, 15)));
+            return opener.open(path);
+          }
+        };
+    try (OutputCache cache =
+            new OutputCache(new DescriptorCache(0, null, ticking), Long.MAX_VALUE, () -> 0);
+        MapOutput output = cache.openCurrent(files, 0, 0, 2, 3)) {
+      assertBlock(output, 10, 0);
     }
   }
 

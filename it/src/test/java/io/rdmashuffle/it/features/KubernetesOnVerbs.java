@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.junit.jupiter.api.BeforeEach;
@@ -52,7 +53,12 @@ class KubernetesOnVerbs {
 
     Map<String, Long> small = countersAfter(Pairs.SMALL, "small");
     Map<String, Long> large = countersAfter(SmallThenLarge.LARGE, "large");
-    System.out.printf("Small: %s%nLarge: %s%n", small, large);
+    System.out.printf(
+        "Small: %d bytes direct. Large: %d direct, %d staged, %d local%n",
+        small.get("bytes.direct"),
+        large.get("bytes.direct"),
+        large.get("bytes.staged"),
+        large.get("bytes.local"));
     assertThat(log.lines().filter(line -> line.matches("(Uid|CapEff):.*")).distinct())
         .containsExactly("Uid:\t185\t185\t185\t185", "CapEff:\t0000000000000000");
     Checks.assertDirect(small, "verbs");
@@ -80,7 +86,26 @@ class KubernetesOnVerbs {
     String report = node.run(manualsCommand());
 
     assertThat(node.takePods()).hasSize(2);
-    assertThat(report).doesNotContain("FAIL");
+    assertReady(report);
+  }
+
+  /** As the Spark Operator would submit it. */
+  @Test
+  void theDoctorPassesInClusterMode() throws IOException {
+    node.run(
+        manualsCommand()
+            .replace(
+                PluginJar.path().getFileName().toString(),
+                "--deploy-mode cluster --class io.rdmashuffle.cli.Main local://"
+                    + PluginJar.path()));
+
+    List<KubernetesNode.Pod> pods = node.takePods();
+    assertThat(pods).hasSize(3);
+    assertReady(pods.stream().map(KubernetesNode.Pod::log).collect(Collectors.joining()));
+  }
+
+  private static void assertReady(String report) {
+    assertThat(report).contains("Verdict: ready").doesNotContain("FAIL");
   }
 
   @Test

@@ -6,7 +6,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.rdmashuffle.it.operator.PluginJar;
 import io.rdmashuffle.testing.Child;
-import io.rdmashuffle.testing.Guest;
 import io.rdmashuffle.testing.Project;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -15,6 +14,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A user's shell beside the cluster of it/lib/kubernetes/node, with the manual's settings. */
@@ -50,18 +50,32 @@ public final class KubernetesNode {
             "spark.locality.wait 0",
             "spark.executor.memory 512m",
             "spark.kubernetes.executor.deleteOnTermination false",
-            // The rest stands in for a real image and DNS, and spares an emulated guest time.
-            "spark.executorEnv.SPARK_HOME " + home,
-            "spark.executorEnv.SPARK_DIST_CLASSPATH " + classPath,
-            "spark.executorEnv.RDMA_BED_ACCELERATOR " + System.getenv("RDMA_BED_ACCELERATOR"),
-            "spark.executorEnv." + Distribution.QUICK_JVM.replaceFirst("=", " "),
+            // The rest stands in for a real image, a pod network and a service account, and spares
+            // an emulated guest time.
+            environmentOfPods("spark.executorEnv."),
+            environmentOfPods("spark.kubernetes.driverEnv."),
+            "spark.kubernetes.driver.master " + System.getenv("KUBERNETES_API"),
+            "spark.kubernetes.driver.podTemplateFile "
+                + Project.path("it/lib/kubernetes/driver-pod.yaml"),
+            "spark.kubernetes.driver.request.cores 100m",
+            "spark.kubernetes.submission.requestTimeout 120000",
+            "spark.kubernetes.submission.connectionTimeout 120000",
             "spark.kubernetes.container.image.pullPolicy Never",
-            "spark.driver.host " + Guest.here().address().getHostAddress(),
             "spark.kubernetes.executor.request.cores 400m",
             "spark.kubernetes.driver.requestTimeout 120000",
             "spark.kubernetes.driver.connectionTimeout 120000",
             "spark.network.timeout 10min",
             "spark.ui.enabled false"));
+  }
+
+  private String environmentOfPods(String prefix) {
+    return Stream.of(
+            "SPARK_HOME=" + home,
+            "SPARK_DIST_CLASSPATH=" + classPath,
+            "KUBECONFIG=" + System.getenv("KUBECONFIG"),
+            "RDMA_BED_ACCELERATOR=" + System.getenv("RDMA_BED_ACCELERATOR"),
+            Distribution.QUICK_JVM)
+        .collect(Collectors.joining("\n" + prefix, prefix, ""));
   }
 
   /** Runs a shell command that must succeed, and returns its output. */

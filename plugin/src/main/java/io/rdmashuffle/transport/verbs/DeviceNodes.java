@@ -7,8 +7,10 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -23,15 +25,24 @@ final class DeviceNodes {
 
   private DeviceNodes() {}
 
-  /** Empty unless the kernel has a device whose node this process cannot open. */
+  /** Empty if the kernel has no device, or the node of one opens. A pod may be given just one. */
   static Optional<IOException> denial(@Nullable Throwable cause) {
-    return Stream.ofNullable(new File("/sys/class/infiniband_verbs").list())
+    List<Path> all = nodesNamedIn("/sys/class/infiniband_verbs");
+    List<Path> visible = all.stream().filter(Files::exists).toList();
+    List<Optional<String>> reasons =
+        (visible.isEmpty() ? all : visible).stream().map(DeviceNodes::whyClosed).toList();
+    return reasons.isEmpty() || reasons.contains(Optional.empty())
+        ? Optional.empty()
+        : reasons.get(0).map(why -> new IOException(why, cause));
+  }
+
+  private static List<Path> nodesNamedIn(String directory) {
+    return Stream.ofNullable(new File(directory).list())
         .flatMap(Stream::of)
         .filter(name -> name.startsWith("uverbs"))
         .sorted()
-        .flatMap(name -> whyClosed(Path.of("/dev/infiniband", name)).stream())
-        .findFirst()
-        .map(why -> new IOException(why, cause));
+        .map(name -> Path.of("/dev/infiniband", name))
+        .toList();
   }
 
   private static Optional<String> whyClosed(Path node) {

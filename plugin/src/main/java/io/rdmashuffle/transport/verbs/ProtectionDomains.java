@@ -13,6 +13,7 @@ import io.rdmashuffle.transport.TransportException;
 import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.transport.spi.Memory;
 import io.rdmashuffle.transport.spi.Transport;
+import io.rdmashuffle.util.Log;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Set;
@@ -29,6 +30,7 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
  * other one holds what some peers may reach, and the queue pairs that those peers connected.
  */
 final class ProtectionDomains implements AutoCloseable {
+  private static final Log LOG = Log.of(ProtectionDomains.class);
   private static final int ON_DEMAND = 1 << 6;
 
   /**
@@ -95,6 +97,21 @@ final class ProtectionDomains implements AutoCloseable {
     }
   }
 
+  /**
+   * The kernel would take a file's pinned pages for cache: it would try to reclaim them over and
+   * over, allow dirty pages for them, and count them as available. Call it after the pin, since
+   * locking passes over large folios that are not mapped yet.
+   */
+  private static void lock(long address, int length) {
+    try {
+      NativeHelpers.lockPages(address, length);
+    } catch (NativeCallException e) {
+      LOG.warn(
+          "mlock",
+          "The kernel will count some pinned files as available memory. " + e.getMessage());
+    }
+  }
+
   /** One of them. */
   final class Domain implements Transport.DeviceDomain {
     final IbvPd pd;
@@ -129,13 +146,12 @@ final class ProtectionDomains implements AutoCloseable {
         return home.register(memory, iova, iova, flags | ON_DEMAND);
       }
       long address = NativeHelpers.addressOf(memory.buffer());
-      if (memory.isFile()) {
-        // The kernel would take pinned pages for cache: it would try to reclaim them over and over,
-        // allow dirty pages for them, and count them as available.
-        NativeHelpers.lockPages(address, memory.length());
-      }
       try {
-        return home.register(memory, address, iova, flags);
+        Transport.Registration pinned = home.register(memory, address, iova, flags);
+        if (memory.isFile()) {
+          lock(address, memory.length());
+        }
+        return pinned;
       } catch (NativeCallException e) {
         boolean unpinnable = memory.isFile() && e.errno() == NativeCallException.EFAULT;
         throw unpinnable ? new Transport.UnpinnableException(e) : e;

@@ -64,9 +64,14 @@ final class ForeignOutputs implements AutoCloseable {
     int shuffleId = found.getAsInt();
     // SQL may delete a shuffle's files and write others before the next sweep.
     withdrawIfDeleted(shuffleId, runtime);
-    runtime.committedByAnotherManager(shuffleId, mapId, task);
-    witnesses.putIfAbsent(shuffleId, runtime.indexFileOf(shuffleId, mapId));
-    sweepLater(runtime);
+    runtime.committedByAnotherManager(
+        shuffleId,
+        mapId,
+        task,
+        () -> {
+          witnesses.putIfAbsent(shuffleId, runtime.indexFileOf(shuffleId, mapId));
+          sweepLater(runtime);
+        });
   }
 
   private static IntStream shufflesOnDiskWith(long mapId) {

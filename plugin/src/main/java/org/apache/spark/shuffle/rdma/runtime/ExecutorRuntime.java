@@ -168,21 +168,37 @@ public final class ExecutorRuntime implements AutoCloseable {
     if (index == null && handle instanceof SerializedShuffleHandle) {
       staleChecksums.noteCommit(handle.shuffleId(), mapId, task);
     }
-    publish(handle.shuffleId(), mapId, task, index);
+    publish(handle.shuffleId(), mapId, task, index, () -> {});
   }
 
-  /** The same, where it is not known which writer ran. */
-  public void committedByAnotherManager(int shuffleId, long mapId, TaskContext task) {
+  /**
+   * The same, where it is not known which writer ran.
+   *
+   * @param afterwards runs once the output may be listed, perhaps later and on another thread
+   */
+  public void committedByAnotherManager(
+      int shuffleId, long mapId, TaskContext task, Runnable afterwards) {
     staleChecksums.noteCommit(shuffleId, mapId, task);
-    publish(shuffleId, mapId, task, null);
+    publish(shuffleId, mapId, task, null, afterwards);
   }
 
-  private void publish(int shuffleId, long mapId, TaskContext task, @Nullable OutputIndex index) {
+  private void publish(
+      int shuffleId,
+      long mapId,
+      TaskContext task,
+      @Nullable OutputIndex index,
+      Runnable afterwards) {
     if (transport == null) {
       cache.forget(files.own, shuffleId, mapId);
+      afterwards.run();
     } else {
       transport.publish(
-          shuffleId, mapId, task.stageId(), index, !staleChecksums.contains(shuffleId, mapId));
+          shuffleId,
+          mapId,
+          task.stageId(),
+          index,
+          !staleChecksums.contains(shuffleId, mapId),
+          afterwards);
     }
   }
 

@@ -2,7 +2,6 @@ package org.apache.spark.shuffle.rdma.runtime;
 
 import io.netty.buffer.ByteBufAllocator;
 import io.rdmashuffle.block.PeerId;
-import io.rdmashuffle.counters.Counter;
 import io.rdmashuffle.counters.Counters;
 import io.rdmashuffle.fetch.FetchEnvironment;
 import io.rdmashuffle.fetch.FetchOptions;
@@ -14,6 +13,7 @@ import io.rdmashuffle.local.OutputCache;
 import io.rdmashuffle.local.OutputFiles;
 import io.rdmashuffle.local.OutputIndex;
 import io.rdmashuffle.protocol.EndpointRecord;
+import io.rdmashuffle.serve.Claim;
 import io.rdmashuffle.serve.OutputServer;
 import io.rdmashuffle.serve.ServeHost;
 import io.rdmashuffle.serve.ServerEvents;
@@ -78,7 +78,6 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
   private final @Nullable Registrations registrations;
 
   private final OutputFiles files;
-  private final Counters counters;
   private final EndpointRecordExchange records;
   private final LiveExecutors executors;
   private final ByteBufAllocator allocator;
@@ -106,7 +105,6 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
                 plan.serveOptions.maxRegions(),
                 parts.counters);
     this.files = parts.files;
-    this.counters = parts.counters;
     this.records = parts.records;
     FetchOptions fetchOptions = ComponentOptions.fetch(conf, plan.memory, parts.format);
     this.allocator = new SparkSettings(conf).blockAllocator();
@@ -143,12 +141,11 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
         parts.blockManager.blockManagerId().host(),
         endpoint -> {
           Path scratch = parts.blockManager.diskBlockManager().localDirs()[0].toPath();
-          HostMemory memory = HostMemory.OF_THIS_HOST.ofThisProcess();
           OwnerPlan plan =
               new OwnerPlan(
                   parts.conf,
-                  ExecutorHosts.ofThisProcess(parts.conf, parts.limits, memory),
-                  memory,
+                  ExecutorHosts.ofThisProcess(parts.conf, parts.limits),
+                  HostMemory.OF_THIS_PROCESS,
                   ComponentOptions.memory(parts.conf),
                   endpoint,
                   scratch);
@@ -185,25 +182,40 @@ final class ExecutorTransport implements FetchEnvironment, AutoCloseable {
     plan.logChoices();
   }
 
-  /** The output is safe on disk, and can be staged whatever goes wrong here. */
+  /**
+   * The output is safe on disk, and can be staged whatever goes wrong here.
+   *
+   * @param afterwards runs once it is listed or left out, perhaps later and on another thread
+   */
   void publish(
-      int shuffleId, long mapId, int stageId, @Nullable OutputIndex index, boolean hasChecksums) {
-    // An index can be large, so one that would wait in a queue is read from its file instead.
-    OutputIndex kept = registrations != null && registrations.areLate() ? null : index;
-    Runnable publish =
+      int shuffleId,
+      long mapId,
+      int stageId,
+      @Nullable OutputIndex index,
+      boolean hasChecksums,
+      Runnable afterwards) {
+    // One that starts late cannot know which shuffles are being read by then, so it evicts none.
+    // Nor does it hold its index, which can be large, while it waits.
+    Runnable register =
+        registrations != null && registrations.areLate()
+            ? () -> server.offer(shuffleId, mapId, new Claim(true, true, lacking -> false))
+            : () -> server.publish(shuffleId, mapId, stageId, index);
+    Runnable all =
         () -> {
-          LOG.guard(() -> server.publish(shuffleId, mapId, stageId, kept));
+          LOG.guard(register);
           tellService(shuffleId, mapId, hasChecksums);
+          afterwards.run();
         };
     if (registrations == null) {
-      publish.run();
-    } else if (!registrations.run(publish)) {
-      counters.add(Counter.OUTPUTS_UNREGISTERED, 1);
+      all.run();
+    } else if (!registrations.run(all)) {
+      // This executor may end before its device has caught up.
       tellService(shuffleId, mapId, hasChecksums);
     }
   }
 
-  private void tellService(int shuffleId, long mapId, boolean hasChecksums) {
+  /** Synchronized, so that the last notice has the latest state. */
+  private synchronized void tellService(int shuffleId, long mapId, boolean hasChecksums) {
     // The link would keep the output of a removed shuffle for good.
     if (service != null && files.of(shuffleId, mapId).index().toFile().exists()) {
       service.committed(shuffleId, mapId, server.isRegistered(shuffleId, mapId), hasChecksums);

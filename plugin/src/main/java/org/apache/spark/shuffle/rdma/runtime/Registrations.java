@@ -2,73 +2,79 @@ package org.apache.spark.shuffle.rdma.runtime;
 
 import io.rdmashuffle.counters.Counter;
 import io.rdmashuffle.counters.Counters;
-import io.rdmashuffle.util.Log;
 import io.rdmashuffle.util.PoolJob;
 import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * Keeps calls to a device off the threads of map tasks, since nothing can interrupt them. A task
- * waits a short while, so that the first reducers find its output registered. While any
- * registration is late, no task waits. Thread-safe.
+ * waits, so that the first reducers find its output registered, but only until the oldest
+ * unfinished registration is late. Thread-safe.
  */
 final class Registrations {
-  private static final Log LOG = Log.of(Registrations.class);
-
   private final Executor threads;
   private final Duration patience;
-  private final int mostLate;
+  private final int mostUnfinished;
   private final Counters counters;
-  private final AtomicInteger late = new AtomicInteger();
 
-  Registrations(Executor threads, Duration patience, int mostLate, Counters counters) {
+  /** With the time at which each is late, oldest first. */
+  private final Map<CountDownLatch, Long> unfinished = new LinkedHashMap<>();
+
+  Registrations(Executor threads, Duration patience, int mostUnfinished, Counters counters) {
     this.threads = threads;
     this.patience = patience;
-    this.mostLate = mostLate;
+    this.mostUnfinished = mostUnfinished;
     this.counters = counters;
   }
 
-  /** Whether a registration that is started now would queue behind late ones. */
   boolean areLate() {
-    return late.get() > 0;
+    return nanosLeft() <= 0;
   }
 
-  /** Returns false if it will never run, because too many are late or no thread starts. */
+  /** Returns whether it has finished. It is dropped if too many have not, or no thread starts. */
   boolean run(Runnable registration) {
-    boolean waits = !areLate();
-    CompletableFuture<Void> done = new CompletableFuture<>();
+    CountDownLatch done = new CountDownLatch(1);
     Runnable job =
         () -> {
           try {
-            LOG.guard(registration);
+            registration.run();
           } finally {
-            done.complete(null);
+            finish(done);
           }
         };
-    if (late.get() >= mostLate || !PoolJob.start(threads, job)) {
+    if (!admit(done) || !PoolJob.start(threads, job)) {
+      finish(done);
+      counters.add(Counter.OUTPUTS_UNREGISTERED, 1);
       return false;
     }
     try {
-      done.get(waits ? patience.toNanos() : 0, TimeUnit.NANOSECONDS);
-    } catch (TimeoutException e) {
-      countAsLateUntil(done);
+      if (done.await(nanosLeft(), TimeUnit.NANOSECONDS)) {
+        return true;
+      }
+      counters.add(Counter.OUTPUTS_LATE, 1);
     } catch (InterruptedException killed) {
-      countAsLateUntil(done);
       Thread.currentThread().interrupt();
-    } catch (ExecutionException impossible) {
-      throw new AssertionError(impossible);
     }
-    return true;
+    return false;
   }
 
-  private void countAsLateUntil(CompletableFuture<Void> done) {
-    counters.add(Counter.OUTPUTS_LATE, 1);
-    late.incrementAndGet();
-    done.thenRun(late::decrementAndGet);
+  private synchronized boolean admit(CountDownLatch done) {
+    unfinished.put(done, System.nanoTime() + patience.toNanos());
+    return unfinished.size() <= mostUnfinished;
+  }
+
+  private synchronized void finish(CountDownLatch done) {
+    unfinished.remove(done);
+    done.countDown();
+  }
+
+  private synchronized long nanosLeft() {
+    return unfinished.isEmpty()
+        ? patience.toNanos()
+        : unfinished.values().iterator().next() - System.nanoTime();
   }
 }

@@ -19,12 +19,12 @@ public final class ExecutorHosts {
 
   private ExecutorHosts() {}
 
-  public static ExecutorHost ofThisProcess(SparkConf conf, HostLimits limits, HostMemory memory) {
+  public static ExecutorHost ofThisProcess(SparkConf conf, HostLimits limits) {
     CgroupLimit cgroup = CgroupLimit.ofThisProcess();
     return new ExecutorHost(
         limits,
         deployment(conf, System.getenv(), cgroup.confines()),
-        memory.pinnableBytes(),
+        HostMemory.OF_THIS_PROCESS.pinnableBytes(),
         cgroup.bytes(),
         PlatformDependent.estimateMaxDirectMemory(),
         cores(conf, commandLine()));

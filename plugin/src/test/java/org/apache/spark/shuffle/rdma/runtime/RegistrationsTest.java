@@ -39,29 +39,28 @@ class RegistrationsTest {
   void tasksGoOnWithoutAStuckDeviceWhichCatchesUpLater() {
     Registrations registrations = new Registrations(stuck::add, Duration.ofMillis(1), 2, counters);
 
-    assertThat(registrations.run(() -> registered.add(1))).isTrue();
-    assertThat(registrations.run(() -> registered.add(2))).isTrue();
-    assertThat(registrations.run(() -> registered.add(3))).as("beyond the bound").isFalse();
+    for (int output : List.of(1, 2, 3)) {
+      assertThat(registrations.run(() -> registered.add(output))).isFalse();
+    }
     assertThat(counters.get(Counter.OUTPUTS_LATE)).isEqualTo(2);
-
-    stuck.remove().run();
+    assertThat(counters.get(Counter.OUTPUTS_UNREGISTERED)).as("beyond the bound").isOne();
     assertThat(registrations.areLate()).isTrue();
-    stuck.remove().run();
+
+    stuck.forEach(Runnable::run);
     assertThat(registrations.areLate()).isFalse();
     assertThat(registered).containsExactly(1, 2);
   }
 
   @Test
-  void aKilledTaskStopsWaitingAndOthersDoNotWaitBehindItsOutput() {
+  void aKilledTaskStopsWaiting() {
     Registrations registrations = new Registrations(stuck::add, FOR_EVER, 9, counters);
 
     Thread.currentThread().interrupt();
     registrations.run(() -> registered.add(1));
     assertThat(Thread.interrupted()).isTrue();
-    registrations.run(() -> registered.add(2));
 
     stuck.forEach(Runnable::run);
-    assertThat(registered).containsExactly(1, 2);
+    assertThat(registered).containsExactly(1);
   }
 
   @Test
