@@ -38,12 +38,12 @@ class HostBudgetTest {
   private static final Blobs LARGE = new Blobs(25, 4, 64, 64 << 10);
   private static final Blobs SMALL = new Blobs(2, 4, 64, 64 << 10);
 
-  /** Takes memory until the kernel says that only so many bytes are available, and keeps it. */
+  /** Takes so many bytes, and keeps them. */
   public static final class Hog {
     private static final List<ByteBuffer> HELD = new ArrayList<>();
 
     public static void main(String[] arguments) throws InterruptedException {
-      while (HostMemory.OF_THIS_HOST.availableBytes() > Long.parseLong(arguments[0])) {
+      while (HELD.size() * 16 * MIB < Long.parseLong(arguments[0])) {
         HELD.add(ByteBuffer.allocateDirect(16 << 20));
       }
       System.out.println("holding " + HELD.size() * 16 + " MiB");
@@ -82,9 +82,10 @@ class HostBudgetTest {
       assertThat(cluster.executorLogs().values())
           .allMatch(log -> log.contains("from the host's memory"));
 
-      try (Child most = hog(Math.max(700 * MIB, hostBytes / 16))) {
-        // Less is left than was pinned, so the kernel would have to kill for this one.
-        try (Child rest = hog(LARGE.bytes() * 3 / 4)) {
+      long left = Math.max(700 * MIB, hostBytes / 16);
+      try (Child most = hog(HostMemory.OF_THIS_HOST.availableBytes() - left)) {
+        // More than the host has beside the pins, so the kernel would have to kill for this one.
+        try (Child rest = hog(left + LARGE.bytes() / 8)) {
           Poll.until("the executors have unpinned", () -> pinnedBy(pids) < pinned - LARGE.bytes());
           System.out.printf(
               "VmPin fell from %d to %d MiB, beside others %s and %s%n",
@@ -110,9 +111,9 @@ class HostBudgetTest {
     return pids.values().stream().mapToLong(Processes::pinnedBytes).sum();
   }
 
-  private static Child hog(long leftBytes) {
+  private static Child hog(long bytes) {
     List<String> options = List.of("-Xmx32m", "-XX:MaxDirectMemorySize=1t");
-    Child hog = Child.start(Child.javaCommand(options, Hog.class, Long.toString(leftBytes)));
+    Child hog = Child.start(Child.javaCommand(options, Hog.class, Long.toString(bytes)));
     try {
       hog.withDeadline(Duration.ofMinutes(10)).awaitLine("holding");
       return hog;
