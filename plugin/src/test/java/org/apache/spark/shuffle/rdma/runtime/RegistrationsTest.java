@@ -53,10 +53,13 @@ class RegistrationsTest {
 
   @Test
   void aKilledTaskStopsWaiting() {
-    Registrations registrations = new Registrations(stuck::add, FOR_EVER, 9, counters);
+    Executor killing =
+        job -> {
+          stuck.add(job);
+          Thread.currentThread().interrupt();
+        };
 
-    Thread.currentThread().interrupt();
-    registrations.run(() -> registered.add(1));
+    new Registrations(killing, FOR_EVER, 9, counters).run(() -> registered.add(1));
     assertThat(Thread.interrupted()).isTrue();
 
     stuck.forEach(Runnable::run);
