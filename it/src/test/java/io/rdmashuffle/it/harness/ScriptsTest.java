@@ -49,7 +49,7 @@ class ScriptsTest {
           junit --only ATest BTest       | 2   | take the place of a SELECTOR
           release                        | 1   | give a directory
           release --tag 9.9.9 unused     | 1   | must be tagged v
-          release --sign unused          | 1   | unknown option --sign
+          release --fast unused          | 1   | unknown option --fast
           verify --full nothing          | 1   | no part is named nothing
           verify host                    | 1   | put --full before
           verify --fast                  | 1   | unknown argument --fast
