@@ -210,6 +210,7 @@
             </goals>
             <configuration>
               <flattenMode>ossrh</flattenMode>
+              <updatePomFile>false</updatePomFile>
               <pomElements>
                 <description>expand</description>
                 <dependencies>remove</dependencies>

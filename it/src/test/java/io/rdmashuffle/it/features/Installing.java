@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermission;
+import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -111,14 +112,20 @@ class Installing {
             from pyspark.sql.functions import col
             sums = spark.range(0, 40000, 1, 8).repartition(8, col("id")).groupBy().sum("id")
             print("sum", sums.first()[0])
+            spark.sparkContext.setLogLevel("INFO")
             spark.stop()
             """);
     spark.setDefaults(
         "spark.master local-cluster[2,1,1024]",
-        "spark.log.level INFO",
         "spark.shuffle.readHostLocalDisk false",
         "spark.scheduler.minRegisteredResourcesRatio 1",
         "spark.cores.max 2");
+    Files.write(
+        spark.home().resolve("conf/log4j2.properties"),
+        List.of(
+            "rootLogger = info, console",
+            "appender.console.type = Console",
+            "appender.console.name = console"));
     // A copy of the package comes first on Python's path, so that the shared one stays as it is.
     String script =
         """
