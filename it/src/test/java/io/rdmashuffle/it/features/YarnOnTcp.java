@@ -105,6 +105,8 @@ class YarnOnTcp extends OnYarn {
     spark.installPlugin();
     spark.setDefaults(
         "spark.executor.memoryOverhead 2000m",
+        // So that the overhead sizes the pool, and not the small heap.
+        "spark.executor.extraJavaOptions -XX:MaxDirectMemorySize=16g",
         "spark.executor.instances 1",
         "spark.dynamicAllocation.enabled true",
         "spark.dynamicAllocation.maxExecutors 1",
