@@ -210,7 +210,6 @@
             </goals>
             <configuration>
               <flattenMode>ossrh</flattenMode>
-              <updatePomFile>false</updatePomFile>
               <pomElements>
                 <description>expand</description>
                 <dependencies>remove</dependencies>

@@ -101,12 +101,13 @@ ensure_cross_compiler() {
   fi
 }
 
-# build_jars [MAVEN_ARGUMENT...]: builds every module and its tests, and runs none of them.
+# build_jars [MAVEN_ARGUMENT...]: builds every module and its tests, and runs none of them. Arguments
+# must end with a phase.
 # shellcheck disable=SC2120
 build_jars() {
   ensure_build_tools
   say "building the jars"
-  (cd "$PROJECT_DIR" && mvn -B -q -Dstyle.color=never -DskipTests "$@" package) >&2 ||
+  (cd "$PROJECT_DIR" && mvn -B -q -Dstyle.color=never -DskipTests "${@:-package}") >&2 ||
     die "the build failed"
 }
 

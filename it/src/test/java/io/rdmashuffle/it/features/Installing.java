@@ -2,6 +2,8 @@ package io.rdmashuffle.it.features;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.rdmashuffle.it.harness.Distribution;
 import io.rdmashuffle.it.harness.Manual;
 import io.rdmashuffle.it.jobs.Executors;
@@ -12,7 +14,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermission;
-import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -112,20 +113,16 @@ class Installing {
             from pyspark.sql.functions import col
             sums = spark.range(0, 40000, 1, 8).repartition(8, col("id")).groupBy().sum("id")
             print("sum", sums.first()[0])
-            spark.sparkContext.setLogLevel("INFO")
             spark.stop()
             """);
     spark.setDefaults(
         "spark.master local-cluster[2,1,1024]",
+        "spark.eventLog.enabled true",
+        "spark.eventLog.compress false",
+        "spark.eventLog.dir " + Files.createDirectory(spark.work().resolve("events")),
         "spark.shuffle.readHostLocalDisk false",
         "spark.scheduler.minRegisteredResourcesRatio 1",
         "spark.cores.max 2");
-    Files.write(
-        spark.home().resolve("conf/log4j2.properties"),
-        List.of(
-            "rootLogger = info, console",
-            "appender.console.type = Console",
-            "appender.console.name = console"));
     // A copy of the package comes first on Python's path, so that the shared one stays as it is.
     String script =
         """
@@ -134,6 +131,7 @@ class Installing {
         unset SPARK_HOME
         %s
         python job.py
+        grep -rh RdmaShuffleSummary events >summary
         """
             .formatted(
                 System.getProperty("rdmashuffle.test.distribution"),
@@ -141,10 +139,11 @@ class Installing {
                 Manual.block("install.md", "PySpark from pip or conda", "sh"));
 
     try (Child job = spark.start(script)) {
-      assertThat(job.awaitSuccess())
-          .contains("sum 799980000")
-          .contains("100.0% of the remote bytes went direct");
+      assertThat(job.awaitSuccess()).contains("sum 799980000");
     }
+    JsonNode bytes =
+        new ObjectMapper().readTree(spark.work().resolve("summary").toFile()).get("bytes");
+    assertThat(bytes.get("direct").asLong()).isPositive().isEqualTo(bytes.get("remote").asLong());
     assertThat(spark.work().resolve("site/pyspark/jars/rdma-shuffle.jar")).exists();
   }
 
