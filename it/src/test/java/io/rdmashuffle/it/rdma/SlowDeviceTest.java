@@ -43,14 +43,13 @@ class SlowDeviceTest {
       assertThat(cluster.counters())
           .containsEntry("outputs.late", (long) JOB.maps())
           .containsEntry("outputs.registered", 0L);
-      JOB.readOn(shuffled, "0");
+      long written = cluster.countersOf(() -> JOB.readOn(shuffled, "0")).get("bytes.local");
       Files.delete(hold);
       Poll.until(
           "it has caught up", () -> cluster.counters().get("outputs.registered") == JOB.maps());
       Map<String, Long> read = cluster.countersOf(() -> JOB.readOn(shuffled, "1"));
-      assertThat(read.get("bytes.direct"))
-          .isEqualTo(read.get("bytes.verbs"))
-          .isGreaterThan(JOB.bytes());
+      assertThat(written).isPositive();
+      assertThat(read).containsEntry("bytes.direct", written).containsEntry("bytes.verbs", written);
       assertThat(cluster.counters().get("registering.micros")).isGreaterThan(1_000_000);
       assertThat(cluster.counters()).containsEntry("unexpectedErrors", 0L);
     }
