@@ -299,8 +299,15 @@ public abstract class OperationContract extends TransportFixture {
       source.close();
       window.put(0, new byte[MIB]);
 
-      assertFailsOn(connection, loop, Reason.REMOTE_ACCESS);
+      assertFailsOn(connection, loop, reasonsForAnInterruptedRead());
+      Connection next = connect(client, server.address());
+      assertFailsOn(next, next.read(remote, 0, target, 0, MIB, PATIENCE), Reason.REMOTE_ACCESS);
     }
+  }
+
+  /** How a READ may fail if its region closes while the owner is answering it. */
+  protected Reason[] reasonsForAnInterruptedRead() {
+    return new Reason[] {Reason.REMOTE_ACCESS};
   }
 
   private static CompletableFuture<Completion> readUntilFailure(

@@ -8,6 +8,7 @@ import io.rdmashuffle.transport.Connection;
 import io.rdmashuffle.transport.Kind;
 import io.rdmashuffle.transport.Provider;
 import io.rdmashuffle.transport.TransportContract;
+import io.rdmashuffle.transport.TransportException.Reason;
 import io.rdmashuffle.transport.TransportOptions;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -46,6 +47,14 @@ class VerbsContractTest extends TransportContract {
   @Override
   protected TransportOptions optionsOn(InetAddress address) {
     return TransportOptions.defaults().withDevices(List.of(address.getHostAddress()));
+  }
+
+  /** The Soft-RoCE of Linux 6.1 reports no refusal once a part of the answer has arrived. */
+  @Override
+  protected Reason[] reasonsForAnInterruptedRead() {
+    return System.getProperty("os.version").startsWith("6.1.")
+        ? new Reason[] {Reason.REMOTE_ACCESS, Reason.DISCONNECTED}
+        : super.reasonsForAnInterruptedRead();
   }
 
   @Override
