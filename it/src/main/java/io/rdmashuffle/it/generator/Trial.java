@@ -21,6 +21,18 @@ final class Trial {
   /** {@code restart} gives both sides new JVMs, since a failure can leave anything behind. */
   static Verdict of(
       Job job, Function<Job, Outcome> onStock, Function<Job, Outcome> onPlugin, Runnable restart) {
+    Verdict verdict = compare(job, onStock, onPlugin, restart);
+    List<String> findings = verdict.findings();
+    if (findings.size() == 1 && findings.get(0).startsWith(Cost.PEAK_RESIDENT_BYTES.name())) {
+      // Either side can hold what an earlier job freed for seconds, and so through all three runs.
+      restart.run();
+      return compare(job, onStock, onPlugin, restart);
+    }
+    return verdict;
+  }
+
+  private static Verdict compare(
+      Job job, Function<Job, Outcome> onStock, Function<Job, Outcome> onPlugin, Runnable restart) {
     Trial trial = new Trial();
     while (true) {
       CompletableFuture<Outcome> theirs =

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 
 class TrialTest {
@@ -34,6 +35,30 @@ class TrialTest {
         .startsWith("THREADS_STARTED");
     assertThat(verdict(List.of(CHEAP, CHEAP), List.of(DEAR, CHEAP)).findings()).isEmpty();
     assertThat(verdict(List.of(CHEAP, DEAR), List.of(DEAR, DEAR)).findings()).isEmpty();
+  }
+
+  @Test
+  void residentMemoryCountsOnlyIfNewJvmsShowItToo() {
+    assertThat(residentFindings(2000, 1000)).isEmpty();
+    assertThat(residentFindings(2000, 2000))
+        .singleElement()
+        .asString()
+        .startsWith("PEAK_RESIDENT_BYTES");
+  }
+
+  /** Against 1,000 MiB on stock Spark. */
+  private static List<String> residentFindings(long usedJvmMiB, long newJvmMiB) {
+    AtomicLong mebibytes = new AtomicLong(usedJvmMiB);
+    return Trial.of(
+            Job.of(0),
+            job -> resident(1000),
+            job -> resident(mebibytes.get()),
+            () -> mebibytes.set(newJvmMiB))
+        .findings();
+  }
+
+  private static Outcome resident(long mebibytes) {
+    return new Outcome(true, "7/a", Map.of(Cost.PEAK_RESIDENT_BYTES, mebibytes << 20), Map.of());
   }
 
   @Test
